@@ -1,0 +1,20 @@
+"""Settings shared by the tests and the doctests."""
+
+import os
+
+import pytest
+
+from kinlearn._core.extras import has_extra
+
+os.environ.setdefault("MPLBACKEND", "agg")
+
+collect_ignore_glob = []
+if not has_extra("torch"):
+    collect_ignore_glob += ["*/dsmm/*", "*/_networks/*", "*_deep.py", "*test_dsmm*"]
+if not has_extra("plot"):
+    collect_ignore_glob += ["*_displays.py", "*_regions.py"]
+
+
+@pytest.fixture(autouse=True)
+def _in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)

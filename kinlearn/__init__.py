@@ -1,0 +1,8 @@
+"""Facial kinship verification for scikit-learn."""
+
+import lazy_loader
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that torch stays optional and the command starts quickly.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

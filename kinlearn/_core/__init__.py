@@ -1,0 +1,1 @@
+"""Pairs, validation, images and families: what every other module stands on."""

@@ -1,0 +1,56 @@
+"""Base classes of the steps that map pairs to pairs."""
+
+from typing import Any, Self
+
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+
+from .pairs import Pairs
+from .typing import Array
+from .validation import as_image_pairs
+
+
+class PairTransformer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
+    """A step whose output is ``Pairs``."""
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Leave the output as it is: a flat table would let later steps mix the two faces."""
+        return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        return tags
+
+
+class ImageTransformer(PairTransformer):
+    """A step that treats each image by itself and learns nothing from the data."""
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Return the step, which learns nothing from ``X``."""
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """Transform each distinct face once.
+
+        Parameters
+        ----------
+        X : Pairs or array-like
+            Pairs of faces or single faces, as paths, PIL images or arrays.
+
+        Returns
+        -------
+        Pairs or ndarray
+            ``Pairs`` for pairs, and an array with one row for each face for single faces.
+        """
+        pairs, single = as_image_pairs(X)
+        faces = self._transform_faces(pairs)
+        return faces if single else pairs.with_faces(faces)
+
+    def _transform_faces(self, pairs: Pairs) -> Array:
+        raise NotImplementedError
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = False
+        return tags

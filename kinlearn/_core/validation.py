@@ -1,0 +1,199 @@
+"""The one path from what users pass to ``Pairs`` and boolean labels."""
+
+import hashlib
+import os
+from collections.abc import Collection, Hashable
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import psutil
+from PIL import Image
+from scipy import sparse
+from sklearn.utils import check_random_state, column_or_1d
+
+from .pairs import Pairs, as_faces, is_file, unpaired
+from .typing import Array, Seed
+
+_FORMS = "an array (n_pairs, 2, ...), a table (n_pairs, 2 * n_features) or kinlearn.Pairs"
+
+
+def digest(face: Any) -> bytes:
+    """Fingerprint an array or a PIL image by its content."""
+    if isinstance(face, Image.Image):
+        header = repr((face.mode, face.size, face.getpalette(), face.info))
+        return hashlib.sha256(header.encode() + face.tobytes()).digest()
+    face = np.ascontiguousarray(face)
+    fingerprint = hashlib.sha256(f"{face.dtype.str}{face.shape}".encode())
+    fingerprint.update(face.data)
+    return fingerprint.digest()
+
+
+def identity(face: Any) -> Hashable:
+    return os.path.abspath(face) if is_file(face) else digest(face)
+
+
+def _all_faces(X: Any) -> Array:
+    """List the faces of ``X`` in the order first, second, first, second."""
+    if sparse.issparse(X):
+        raise TypeError("Sparse input is not supported; convert it with X.toarray().")
+    if isinstance(X, list | tuple) and X and all(_is_pair(row) for row in X):
+        return as_faces([face for row in X for face in row])
+    X = np.asarray(X)
+    if X.ndim >= 2 and len(X) == 0:
+        raise ValueError(f"X holds no pairs: its shape is {X.shape}.")
+    if X.dtype.kind in "OU" and X.shape[1:] in {(2,), (2, 1)} and _is_face(X.flat[0]):
+        return as_faces(X.ravel())
+    if X.ndim == 2 and X.shape[1] % 2 == 0:
+        X = X.reshape(len(X), 2, X.shape[1] // 2)
+    if X.ndim < 3 or X.shape[1] != 2:
+        raise ValueError(f"X has the shape {X.shape}. Reshape your data to {_FORMS}.")
+    X = X.reshape(2 * len(X), *X.shape[2:])
+    return X.astype(float) if X.dtype.kind in "OUS" else X
+
+
+def _is_face(item: Any) -> bool:
+    return is_file(item) or isinstance(item, Image.Image | np.ndarray | list | tuple)
+
+
+def _is_pair(row: Any) -> bool:
+    is_sequence = isinstance(row, list | tuple) or (isinstance(row, np.ndarray) and row.ndim > 0)
+    return is_sequence and len(row) == 2 and _is_face(row[0])
+
+
+def as_pairs(X: Any) -> Pairs:
+    """Turn any accepted form of ``X`` into ``Pairs`` without unused or non-finite faces."""
+    if isinstance(X, Pairs):
+        pairs: Pairs = X[:]
+    else:
+        faces = _all_faces(X)
+        first_seen: dict[Hashable, int] = {}
+        index = [first_seen.setdefault(identity(face), i) for i, face in enumerate(faces)]
+        pairs = Pairs(faces, np.reshape(index, (-1, 2)))[:]
+    if len(pairs) == 0:
+        raise ValueError("X holds no pairs.")
+    faces = pairs.faces
+    if faces.dtype.kind == "c":
+        raise ValueError("Complex data not supported.")
+    if faces.size == 0:
+        raise ValueError(f"The faces are empty: X has the shape {pairs.shape}.")
+    if faces.dtype.kind == "f":
+        finite = np.isfinite(faces).reshape(len(faces), -1).all(axis=1)
+        if not finite.all():
+            rows = np.flatnonzero(~finite[pairs.index].all(axis=1))
+            raise ValueError(
+                f"X holds NaN or infinity in {len(rows)} pair(s), first in pair {rows[0]}."
+            )
+    return pairs
+
+
+def single_faces(X: Any) -> Array | None:
+    """Return the images in ``X`` if they stand alone, and None if they come in pairs."""
+    if is_file(X) or isinstance(X, Image.Image):
+        return as_faces([X])
+    if isinstance(X, Pairs) or sparse.issparse(X):
+        return None
+    if isinstance(X, list | tuple):
+        return None if X and _is_pair(X[0]) else as_faces(X)
+    X = np.asarray(X)
+    if X.ndim == 3 and X.shape[1] != 2 and X.shape[2] in {3, 4}:
+        return X[None]
+    return as_faces(X) if X.ndim == 1 or (X.ndim > 2 and X.shape[1] != 2) else None
+
+
+def as_image_pairs(X: Any) -> tuple[Pairs, bool]:
+    """Return ``X`` as pairs, and whether it held single faces."""
+    faces = single_faces(X)
+    return as_pairs(X if faces is None else unpaired(faces)), faces is not None
+
+
+def holds_images(pairs: Pairs) -> bool:
+    return pairs.faces.dtype == object or pairs.faces.ndim > 2
+
+
+def as_vector_pairs(X: Any, estimator: Any, *, reset: bool) -> Pairs:
+    """Like ``as_pairs`` for feature vectors, whose length the estimator records or checks."""
+    pairs, name = as_pairs(X), type(estimator).__name__
+    if holds_images(pairs) or pairs.faces.ndim != 2:
+        raise ValueError(
+            f"{name} needs one feature vector for each face, but X has the shape {pairs.shape}. "
+            "For images, put a step such as kinlearn.features.LBP() before it."
+        )
+    n_features = pairs.faces.shape[1]
+    if reset:
+        estimator.n_features_in_ = n_features
+    elif n_features != estimator.n_features_in_:
+        raise ValueError(
+            f"X has {n_features} features, but {name} is expecting {estimator.n_features_in_} "
+            f"features as input for each face. X has the shape {pairs.shape}."
+        )
+    return pairs
+
+
+def as_labels(y: Any, n_pairs: int, *, need_both: bool = True) -> tuple[Array, Array]:
+    """Return which pairs are kin, and the labels as ``y`` spells them, non-kin first."""
+    if y is None:
+        raise ValueError("This step requires y to be passed, but the target y is None.")
+    y = column_or_1d(np.asarray(y), warn=True)
+    if y.dtype == object:
+        y = np.array(y.tolist())
+    if y.dtype.kind not in "biuf":
+        raise ValueError(
+            f"Unknown label type: y holds values such as {y[0]!r}. Use 1 for kin and 0 for "
+            "non-kin, for example y = (labels == 'kin'); sorted strings could swap the classes."
+        )
+    if len(y) != n_pairs:
+        raise ValueError(f"X holds {n_pairs} pairs, but y holds {len(y)} labels.")
+    if not np.isfinite(y).all():
+        raise ValueError(f"y holds NaN or infinity, first at pair {np.isfinite(y).argmin()}.")
+    classes = np.unique(y)
+    if len(classes) > 2 or (classes % 1).any():
+        kind = "continuous" if (classes % 1).any() else "multiclass"
+        raise ValueError(
+            f"Only binary classification is supported, but y is {kind}, with values such as "
+            f"{classes[:4].tolist()}. Use 1 for kin and 0 for non-kin."
+        )
+    if len(classes) == 2:
+        return y == classes[1], classes
+    if need_both:
+        raise ValueError(
+            f"y holds one class only ({classes[0]}), but both kin and non-kin pairs are needed. "
+            "kinlearn.draw_negatives adds non-kin pairs to a list of kin pairs."
+        )
+    return y > 0, classes
+
+
+def check_option(name: str, value: Any, options: Collection[Any]) -> None:
+    if not isinstance(value, Hashable) or value not in options:
+        raise ValueError(f"{name} must be one of {list(options)}, not {value!r}.")
+
+
+def check_memory(n_bytes: float, job: str, remedy: str) -> None:
+    """Refuse a job at once where the machine would run out of memory part-way."""
+    total = psutil.virtual_memory().total
+    if n_bytes > total:
+        raise ValueError(
+            f"{job} needs about {n_bytes / 2**30:,.0f} GB of memory, and this machine has "
+            f"{total / 2**30:,.0f} GB. {remedy}"
+        )
+
+
+def own_generator(seed: Seed) -> np.random.RandomState:
+    """Like ``check_random_state``, but None leaves the global generator alone."""
+    return np.random.RandomState() if seed is None else check_random_state(seed)
+
+
+def check_number(
+    name: str, value: Any, *, auto: float | None = None, positive: bool = False, top: float = np.inf
+) -> float:
+    """Return a finite number that is not negative, or ``auto`` where the value is "auto"."""
+    if auto is not None and isinstance(value, str) and value == "auto":
+        return float(auto)
+    if not (isinstance(value, Real) and np.isfinite(float(value))) or not (
+        0 <= float(value) <= top and (value != 0 or not positive)
+    ):
+        wanted = "above 0" if positive else "at least 0"
+        wanted += f" and at most {top:g}" if np.isfinite(top) else ""
+        wanted += "" if auto is None else ", or 'auto'"
+        raise ValueError(f"{name} must be a number {wanted}, not {value!r}.")
+    return float(value)

@@ -1,0 +1,12 @@
+"""The names of recipes and data sets, apart from their code so that ``--help`` imports nothing."""
+
+RECIPES = (
+    "ssml-lbp",
+    "ssml-hog",
+    "dsmm",
+    "fusion",
+    "ssml-paper-lbp",
+    "ssml-paper-hog",
+    "dsmm-paper",
+)
+DATASETS = ("synthetic", "kinfacew-i", "kinfacew-ii", "tskinface", "cornell", "fiw")
