@@ -1,0 +1,18 @@
+"""The kinship benchmarks, users' own pair lists, and synthetic faces."""
+
+from ._cornell import load_cornell
+from ._fiw import load_fiw
+from ._kinfacew import fetch_kinfacew
+from ._pair_list import load_pairs, save_pairs
+from ._synthetic import make_kin_faces
+from ._tskinface import load_tskinface
+
+__all__ = [
+    "fetch_kinfacew",
+    "load_cornell",
+    "load_fiw",
+    "load_pairs",
+    "load_tskinface",
+    "make_kin_faces",
+    "save_pairs",
+]

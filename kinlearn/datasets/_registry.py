@@ -1,0 +1,26 @@
+"""The data sets by the names that the command uses."""
+
+from sklearn.utils import Bunch
+
+from .._core.typing import PathLike
+from .._core.validation import check_option
+from .._names import DATASETS
+from ._cornell import load_cornell
+from ._fiw import load_fiw
+from ._kinfacew import fetch_kinfacew
+from ._synthetic import make_kin_faces
+from ._tskinface import load_tskinface
+
+
+def load_dataset(
+    name: str, data_home: PathLike | None = None, seed: int = 0, *, different_photos: bool = False
+) -> Bunch:
+    check_option("The data set", name, DATASETS)
+    if name == "synthetic":
+        return make_kin_faces(random_state=seed)
+    if name.startswith("kinfacew"):
+        return fetch_kinfacew(name.split("-")[1].upper(), data_home=data_home)
+    if name == "fiw":
+        return load_fiw(different_photos=different_photos, data_home=data_home, random_state=seed)
+    loader = load_cornell if name == "cornell" else load_tskinface
+    return loader(data_home=data_home, random_state=seed)
