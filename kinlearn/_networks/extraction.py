@@ -1,0 +1,123 @@
+"""Running a frozen network and pooling its activations."""
+
+import math
+import threading
+import uuid
+from contextlib import ExitStack
+from copy import deepcopy
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import joblib
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from .._core.pairs import file_stamp
+from .._core.typing import Array, PathLike
+from .._core.validation import check_option
+from . import pretrained
+
+
+class Pooling(NamedTuple):
+    grid: int
+    kind: str
+    sqrt: bool
+    focus: float
+    mirror: bool
+
+
+def _last_stage(name: str, stages: tuple[str, ...]) -> str:
+    check_option("network", name, pretrained.ARCHITECTURES)
+    known = pretrained.ARCHITECTURES[name].stages
+    for stage in stages:
+        check_option(f"A stage of {name}", stage, known)
+    return max(stages, key=known.index)
+
+
+@lru_cache(maxsize=8)
+def _load_file(name: str, last_stage: str, file: PathLike, stamp: Any) -> tuple[Any, str]:
+    network = pretrained.build(name, last_stage, pretrained.read_weights(name, file))
+    weights = pretrained.state_arrays(network)
+    return weights, joblib.hash(weights)
+
+
+def load(network: Any, stages: tuple[str, ...], weights: PathLike) -> tuple[Any, str]:
+    """Return a built-in network's weights, and a fingerprint of what any network computes."""
+    if isinstance(network, str):
+        last_stage = _last_stage(network, stages)
+        file = pretrained.weights_file(network, weights).resolve()
+        return _load_file(network, last_stage, file, file_stamp(file))
+    if not isinstance(network, nn.Module):
+        raise TypeError(f"network must be a name or a torch module, not {network!r}.")
+    for stage in stages:
+        check_option("A stage of your module", stage, dict(network.named_modules()))
+    # A module's code and attributes cannot be fingerprinted, so its features are not reused.
+    return None, uuid.uuid4().hex
+
+
+def _as_map(output: Tensor) -> Tensor:
+    """Lay a transformer's patch tokens out on their square, without the leading class tokens."""
+    if output.ndim != 3:
+        return output
+    side = math.isqrt(output.shape[1])
+    tokens = functional.layer_norm(output[:, -(side**2) :], output.shape[2:])
+    return tokens.mT.unflatten(2, (side, side))
+
+
+def _pool(output: Tensor, pooling: Pooling) -> Tensor:
+    values = _as_map(output)
+    if values.ndim == 4 and pooling.kind == "covariance":
+        centred = values.flatten(2) - values.mean(dim=(2, 3))[:, :, None]
+        rows, columns = torch.triu_indices(values.shape[1], values.shape[1])
+        values = (centred @ centred.mT)[:, rows, columns] / centred.shape[2]
+    elif values.ndim == 4:
+        values = functional.adaptive_avg_pool2d(values, pooling.grid)
+    if pooling.sqrt:
+        values = values.sign() * values.abs().sqrt()
+    if values.ndim == 4:
+        place = (torch.arange(pooling.grid, device=values.device) + 0.5) * 2 / pooling.grid - 1
+        values = values * torch.exp(-pooling.focus * (place[:, None] ** 2 + place**2))
+    return values.flatten(1).clone()
+
+
+class Extractor:
+    """Maps a block of images to features. Each thread builds its own copy on first use."""
+
+    def __init__(
+        self, network: Any, weights: Any, stages: tuple[str, ...], pooling: Pooling, device: str
+    ) -> None:
+        self._network, self._weights, self._stages = network, weights, stages
+        self._pooling, self._device = pooling, device
+        self._modules: dict[int, nn.Module] = {}
+
+    def _module(self, device: torch.device) -> nn.Module:
+        thread = threading.get_ident()
+        if thread not in self._modules:
+            if isinstance(self._network, str):
+                state = pretrained.state_tensors(self._weights)
+                last_stage = _last_stage(self._network, self._stages)
+                module = pretrained.build(self._network, last_stage, state)
+            else:
+                module = deepcopy(self._network)
+            self._modules[thread] = module.to(device).eval()
+        return self._modules[thread]
+
+    @torch.no_grad()
+    def __call__(self, images: Array) -> Array:
+        device = pretrained.resolve_device(self._device)
+        module, x = self._module(device), pretrained.as_input(images, device)
+        pooled: dict[nn.Module, Tensor] = {}
+
+        def keep(stage: nn.Module, _: Any, output: Tensor) -> None:
+            pooled[stage] = _pool(output, self._pooling)
+
+        stages = [module.get_submodule(stage) for stage in self._stages]
+        views = []
+        with ExitStack() as hooks:
+            for stage in stages:
+                hooks.enter_context(stage.register_forward_hook(keep))
+            for view in (x, x.flip(3)) if self._pooling.mirror else (x,):
+                module(view)
+                views.append(torch.cat([pooled[stage] for stage in stages], dim=1))
+        return torch.stack(views).mean(dim=0).float().cpu().numpy()

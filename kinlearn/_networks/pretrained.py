@@ -1,0 +1,105 @@
+"""The built-in networks, their weights, and their input."""
+
+import os
+import pickle
+from collections.abc import Callable, Mapping
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+from torch import Tensor, nn
+
+from .._core.typing import Array, PathLike
+from .._core.validation import check_option
+from . import dinov2, resnet
+
+
+class Architecture(NamedTuple):
+    build: Callable[[str], nn.Sequential]
+    stages: tuple[str, ...]
+    repository: str
+    local_name: Callable[[str], str] = str
+
+
+ARCHITECTURES = {
+    "resnet18": Architecture(resnet.resnet18, resnet.STAGES, "timm/resnet18.tv_in1k"),
+    "dinov2-small": Architecture(
+        dinov2.dinov2_small, dinov2.STAGES, "facebook/dinov2-small", dinov2.local_name
+    ),
+}
+
+
+@cache
+def _download(repository: str) -> str:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    cached = try_to_load_from_cache(repository, "model.safetensors")
+    if isinstance(cached, str):
+        return cached
+    try:
+        return hf_hub_download(repository, "model.safetensors")
+    except Exception as error:  # The hub passes on the errors of its HTTP client, of any type.
+        raise OSError(
+            f"The weights of {repository} could not be downloaded ({type(error).__name__}). "
+            f"Connect once, or get model.safetensors from huggingface.co/{repository} and pass "
+            "its path as the weights."
+        ) from error
+
+
+def weights_file(name: str, weights: PathLike) -> Path:
+    """Return the file that ``weights`` means: "pretrained", or a path."""
+    check_option("The network", name, ARCHITECTURES)
+    path = Path(_download(ARCHITECTURES[name].repository) if weights == "pretrained" else weights)
+    if not path.is_file():
+        raise FileNotFoundError(f"The weights file {os.fspath(weights)!r} does not exist.")
+    return path
+
+
+def read_weights(name: str, weights: PathLike) -> dict[str, Tensor]:
+    path = weights_file(name, weights)
+    try:
+        if path.suffix in {".pt", ".pth"}:
+            state = torch.load(path, map_location="cpu", weights_only=True)
+        else:
+            state = load_file(path)
+    except (SafetensorError, RuntimeError, pickle.UnpicklingError) as error:
+        raise ValueError(f"{path} is not a safetensors or PyTorch file of weights.") from error
+    return {ARCHITECTURES[name].local_name(key): value for key, value in state.items()}
+
+
+def build(name: str, last_stage: str, state: Mapping[str, Tensor] | None) -> nn.Sequential:
+    """Return a network cut after ``last_stage``, with the weights in ``state`` or random ones."""
+    check_option("The network", name, ARCHITECTURES)
+    check_option(f"A stage of {name}", last_stage, ARCHITECTURES[name].stages)
+    if state is None:
+        return ARCHITECTURES[name].build(last_stage)
+    with torch.device("meta"):
+        network = ARCHITECTURES[name].build(last_stage)
+    missing = network.load_state_dict(state, strict=False, assign=True).missing_keys
+    if missing:
+        raise ValueError(f"These are not weights of {name}: {missing[0]} is missing.")
+    return network
+
+
+def as_input(images: Array | Tensor, device: torch.device | str) -> Tensor:
+    """Standardise ``(n, height, width, 3)`` pixels in 0-255 as for ImageNet, channels first."""
+    pixels = torch.as_tensor(images).to(device, torch.float32)
+    mean, spread = 255 * pixels.new_tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
+    return ((pixels - mean) / spread).permute(0, 3, 1, 2)
+
+
+def resolve_device(device: str | torch.device) -> torch.device:
+    if device == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    return torch.device(device)
+
+
+def state_arrays(module: nn.Module) -> dict[str, Array]:
+    return {name: tensor.cpu().numpy().copy() for name, tensor in module.state_dict().items()}
+
+
+def state_tensors(arrays: Mapping[str, Array]) -> dict[str, Tensor]:
+    return {name: torch.tensor(array) for name, array in arrays.items()}

@@ -1,0 +1,67 @@
+"""Descriptors of colour, which know nothing of a face's shape."""
+
+import numpy as np
+from PIL import Image
+from skimage.color import rgb2lab
+
+from .._core.typing import Array
+from ._base import SIZE, Descriptor
+
+
+class ColorStatistics(Descriptor):
+    """The mean and standard deviation of a face's CIELAB colour: six numbers.
+
+    Whatever they score comes from skin tone, lighting and the camera.
+
+    Parameters
+    ----------
+    n_jobs : int, default=None
+        The number of joblib workers.
+
+    Examples
+    --------
+    >>> from kinlearn.datasets import make_kin_faces
+    >>> from kinlearn.features import ColorStatistics
+    >>> ColorStatistics().transform(make_kin_faces(10).X).shape
+    (20, 2, 6)
+    """
+
+    def __init__(self, *, n_jobs: int | None = None) -> None:
+        self.n_jobs = n_jobs
+
+    def _describe(self, images: Array) -> Array:
+        # One pixel in four gives the same six numbers, nearly, in a quarter of the time.
+        pixels = images[:, ::2, ::2].reshape(len(images), -1, 3)
+        lab = np.ascontiguousarray(rgb2lab(pixels.astype(np.float32) / 255).transpose(0, 2, 1))
+        return np.hstack([lab.mean(axis=2), lab.std(axis=2)])
+
+
+class ColorHistogram(Descriptor):
+    """The square root of a joint YCbCr histogram, with 6 x 16 x 16 bins around skin tones.
+
+    Parameters
+    ----------
+    n_jobs : int, default=None
+        The number of joblib workers.
+
+    Examples
+    --------
+    >>> from kinlearn.datasets import make_kin_faces
+    >>> from kinlearn.features import ColorHistogram
+    >>> ColorHistogram().transform(make_kin_faces(10).X).shape
+    (20, 2, 1536)
+    """
+
+    def __init__(self, *, n_jobs: int | None = None) -> None:
+        self.n_jobs = n_jobs
+
+    def _describe(self, images: Array) -> Array:
+        n, length = len(images), 6 * 16 * 16
+        strip = Image.fromarray(images.reshape(n, -1, 3)).convert("YCbCr")
+        luma, blue, red = (np.asarray(band).astype(np.intp) for band in strip.split())
+        slots = (
+            luma // 43 * 256 + np.clip(blue // 4 - 22, 0, 15) * 16 + np.clip(red // 4 - 29, 0, 15)
+        )
+        slots += length * np.arange(n)[:, None]
+        counts = np.bincount(slots.ravel(), minlength=n * length).reshape(n, length)
+        return np.sqrt(counts / SIZE**2, dtype=np.float32)

@@ -1,0 +1,8 @@
+"""Steps between photos, features and a classifier."""
+
+from ._adapters import FlattenPairs, PerFace
+from ._channels import ChannelWhitening
+from ._cropper import FaceCropper
+from ._whitening import IntraClassWhitening
+
+__all__ = ["ChannelWhitening", "FaceCropper", "FlattenPairs", "IntraClassWhitening", "PerFace"]

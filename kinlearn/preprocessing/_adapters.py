@@ -1,0 +1,134 @@
+"""Bridges between pairs and scikit-learn's ordinary estimators."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn import config_context
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, TransformerMixin, clone
+from sklearn.utils.validation import check_is_fitted
+
+from .._core.base import PairTransformer
+from .._core.pairs import Pairs
+from .._core.typing import Array
+from .._core.validation import as_pairs, as_vector_pairs, check_memory, check_option
+
+
+class PerFace(MetaEstimatorMixin, PairTransformer):
+    """Apply any transformer to the distinct faces, and keep them paired.
+
+    This is also the way to join descriptors: ``PerFace(make_union(LBP(), HOG()))``.
+
+    Parameters
+    ----------
+    transformer : estimator
+        It is fitted without labels, on one row for each face.
+
+    Attributes
+    ----------
+    transformer_ : estimator
+        The fitted copy.
+
+    Examples
+    --------
+    >>> from sklearn.pipeline import make_union
+    >>> from kinlearn.datasets import make_kin_faces
+    >>> from kinlearn.features import HOG, LBP
+    >>> from kinlearn.preprocessing import PerFace
+    >>> PerFace(make_union(LBP(), HOG())).fit_transform(make_kin_faces(5).X).shape
+    (10, 2, 6656)
+    """
+
+    def __init__(self, transformer: Any) -> None:
+        self.transformer = transformer
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit the transformer on the distinct faces."""
+        self.fit_transform(X)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> Pairs:
+        """Fit, and return the transformed pairs."""
+        transformer = clone(self.transformer)
+        result = self._apply(transformer.fit_transform, X)
+        self.transformer_ = transformer
+        return result
+
+    def transform(self, X: Any) -> Pairs:
+        """Return the transformed pairs."""
+        check_is_fitted(self, "transformer_")
+        return self._apply(self.transformer_.transform, X)
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of features of one face."""
+        return int(self.transformer_.n_features_in_)
+
+    @staticmethod
+    def _apply(method: Any, X: Any) -> Pairs:
+        pairs = as_pairs(X)
+        # A transformer with copy=False would otherwise write to the caller's faces.
+        with config_context(transform_output="default"):
+            faces = method(pairs.faces.copy())
+        return pairs.with_faces(faces.toarray() if sparse.issparse(faces) else faces)
+
+
+_COMBINATIONS = {
+    "absdiff": lambda a, b: np.abs(a - b),
+    "product": np.multiply,
+    "sum": np.add,
+    "first": lambda a, _: a,
+    "second": lambda _, b: b,
+}
+
+
+class FlattenPairs(TransformerMixin, BaseEstimator):
+    """Turn each pair into one row, for any ordinary classifier.
+
+    It must be the last pair step, because a flat row no longer says whose face is whose.
+
+    Parameters
+    ----------
+    parts : tuple of str, default=("absdiff", "product")
+        The blocks of columns, from "absdiff", "product", "sum", "first" and "second". The
+        first three are the same either way round.
+
+    Examples
+    --------
+    >>> from kinlearn.preprocessing import FlattenPairs
+    >>> FlattenPairs().fit_transform([[[1.0, 2.0], [3.0, 5.0]]])
+    array([[ 2.,  3.,  3., 10.]])
+    """
+
+    def __init__(self, parts: tuple[str, ...] = ("absdiff", "product")) -> None:
+        self.parts = parts
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Record the number of features."""
+        as_vector_pairs(X, self, reset=True)
+        for part in self._parts or [None]:
+            check_option("Each part", part, _COMBINATIONS)
+        return self
+
+    def transform(self, X: Any) -> Array:
+        """Return one row for each pair."""
+        check_is_fitted(self)
+        pairs = as_vector_pairs(X, self, reset=False)
+        faces = pairs.faces.astype(np.result_type(pairs.faces.dtype, np.float32), copy=False)
+        check_memory(
+            faces[0].nbytes * len(pairs) * (2 + 2 * len(self._parts)),
+            f"A flat table of {len(pairs):,} pairs",
+            "Put IntraClassWhitening() before it, to reduce the features.",
+        )
+        first, second = faces[pairs.index.T]
+        return np.hstack([_COMBINATIONS[part](first, second) for part in self._parts])
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Return the names of the output columns."""
+        check_is_fitted(self)
+        names = [f"{part}{i}" for part in self._parts for i in range(self.n_features_in_)]
+        return np.array(names, dtype=object)
+
+    @property
+    def _parts(self) -> tuple[str, ...]:
+        return (self.parts,) if isinstance(self.parts, str) else tuple(self.parts)

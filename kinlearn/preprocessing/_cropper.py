@@ -1,0 +1,97 @@
+"""From photos to aligned face crops."""
+
+import os
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_scalar
+
+from .._core.base import ImageTransformer
+from .._core.crops import CropPath, align, is_crop
+from .._core.detection import find_faces
+from .._core.face_map import map_faces
+from .._core.images import FaceError, read_image, resized
+from .._core.pairs import Pairs, is_file
+from .._core.typing import Array
+
+# A second face this wide, relative to the largest, could be the one that was meant.
+_SIMILAR_SIZE = 0.6
+
+
+class FaceCropper(ImageTransformer):
+    """Cut the face out of each photo, upright and in KinFaceW's framing.
+
+    It uses given eye positions, or else a detector for roughly frontal faces that needs no
+    download. A photo with no face, or with several of similar size, is an error that names it.
+
+    Parameters
+    ----------
+    size : int, default=64
+        The side of the crops, from 8 to 128 pixels.
+    eyes : dict, default=None
+        Maps a photo's path to ``(x, y, x, y)``: the eye on the left, then the one on the
+        right, in pixels of the photo as a viewer shows it. Other photos go to the detector.
+    keep_crops : bool, default=False
+        Only resize images that are face crops already.
+    n_jobs : int, default=None
+        The number of joblib workers.
+
+    Examples
+    --------
+    >>> from skimage.data import astronaut
+    >>> from kinlearn.preprocessing import FaceCropper
+    >>> FaceCropper().transform([astronaut()]).shape
+    (1, 64, 64, 3)
+    """
+
+    def __init__(
+        self,
+        size: int = 64,
+        *,
+        eyes: Mapping[Any, Any] | None = None,
+        keep_crops: bool = False,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.size = size
+        self.eyes = eyes
+        self.keep_crops = keep_crops
+        self.n_jobs = n_jobs
+
+    def find_eyes(self, photo: Any) -> Array:
+        """Return ``(x, y, x, y)`` for every face in one photo, largest face first."""
+        return np.reshape([face.eyes for face in find_faces(read_image(photo))], (-1, 4))
+
+    def crop(self, photo: Any, eyes: Any) -> Array:
+        """Return the face of one photo whose eyes are at ``(x, y, x, y)``."""
+        if np.size(eyes) != 4:
+            raise ValueError(f"Eye positions must be four numbers, (x, y, x, y), not {eyes!r}.")
+        return align(read_image(photo), np.reshape(eyes, (2, 2)).astype(float), self.size)
+
+    def _transform_faces(self, pairs: Pairs) -> Array:
+        check_scalar(self.size, "size", Integral, min_val=8, max_val=128)
+        known = {os.path.abspath(path): eyes for path, eyes in (self.eyes or {}).items()}
+        given = [known.get(os.path.abspath(f)) if is_file(f) else None for f in pairs.faces]
+        return map_faces(
+            pairs,
+            self._crop_one,
+            key=(type(self), self.size, self.keep_crops),
+            arguments=[None if eyes is None else tuple(np.ravel(eyes)) for eyes in given],
+            n_jobs=self.n_jobs,
+            prefer="processes",
+        )
+
+    def _crop_one(self, photo: Any, eyes: tuple[float, ...] | None) -> Array:
+        if eyes is not None:
+            return self.crop(photo, eyes)
+        image = read_image(photo)
+        if (self.keep_crops or isinstance(photo, CropPath)) and is_crop(photo, image):
+            return resized(image, self.size)
+        faces = find_faces(image)
+        if not faces:
+            raise FaceError("shows no face that the detector can find: crop it, or give its eyes")
+        rivals = sum(face.width >= _SIMILAR_SIZE * faces[0].width for face in faces)
+        if rivals > 1:
+            raise FaceError(f"shows {rivals} faces of similar size: crop it, or give one's eyes")
+        return align(image, faces[0].eyes, self.size)

@@ -1,0 +1,160 @@
+"""PCA, then whitening by the differences within kin pairs."""
+
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils import Tags, check_scalar
+from sklearn.utils.extmath import randomized_svd
+from sklearn.utils.validation import check_is_fitted
+
+from .._core.base import PairTransformer
+from .._core.families import find_families
+from .._core.pairs import Pairs
+from .._core.typing import Array
+from .._core.validation import as_labels, as_vector_pairs, check_number
+from .._solvers.scatter import difference_covariance
+
+_AUTO_COMPONENTS = (10, 100)
+_EXACT_PCA_FEATURES = 512
+
+
+def _principal_axes(faces: Array, mean: Array, count: int) -> Array:
+    """Return at most ``count`` orthonormal rows, leaving out those without variance."""
+    if faces.shape[1] <= _EXACT_PCA_FEATURES:
+        centred = faces - mean
+        variances, axes = np.linalg.eigh(centred.T @ centred)
+        variances, axes = variances[::-1][:count], axes.T[::-1][:count]
+    else:
+        centred = np.subtract(faces, mean.astype(np.result_type(faces.dtype, np.float32)))
+        _, spread, axes = randomized_svd(
+            centred.astype(np.float32, copy=False),
+            count,
+            n_oversamples=20,
+            n_iter=1,
+            power_iteration_normalizer="LU",
+            transpose=False,
+            flip_sign=False,
+            random_state=0,
+        )
+        variances = spread.astype(float) ** 2
+    return axes[: max(1, np.count_nonzero(variances > 1e-11 * variances[0]))].astype(float)
+
+
+def _project(faces: Array, mean: Array, axes: Array) -> Array:
+    """Project in double precision, without a double-precision copy of all the faces."""
+    step = max(1, 2**19 // faces.shape[1])
+    return np.vstack([(faces[i : i + step] - mean) @ axes.T for i in range(0, len(faces), step)])
+
+
+def whitening_matrix(covariance: Array, shrinkage: float, scale: float) -> Array:
+    """Return the map that whitens the shrunk covariance. ``scale`` is a typical variance."""
+    variances, basis = np.linalg.eigh(covariance)
+    variances = (1 - shrinkage) * variances + shrinkage * variances.mean()
+    return (basis / np.sqrt(np.maximum(variances, 1e-10 * scale or 1.0))).T[::-1]
+
+
+class KinWhitening(PairTransformer):
+    """A linear map that is learned from the kin pairs."""
+
+    components_: Array
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Fit on pairs of feature vectors and their labels."""
+        self.fit_transform(X, y)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> Pairs:
+        """Fit, and return the whitened pairs."""
+        pairs = as_vector_pairs(X, self, reset=True)
+        kin, _ = as_labels(y, len(pairs), need_both=False)
+        if not kin.any():
+            raise ValueError("y holds one class only, and no kin pairs to whiten by.")
+        return pairs.with_faces(self._learn(pairs, kin))
+
+    def transform(self, X: Any) -> Pairs:
+        """Return the whitened pairs."""
+        check_is_fitted(self, "components_")
+        pairs = as_vector_pairs(X, self, reset=False)
+        return pairs.with_faces(self._apply(pairs.faces))
+
+    def _learn(self, pairs: Pairs, kin: Array) -> Array:
+        """Fit the map, and return the mapped faces."""
+        raise NotImplementedError
+
+    def _apply(self, faces: Array) -> Array:
+        raise NotImplementedError
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+
+class IntraClassWhitening(KinWhitening):
+    """PCA, then whitening by the covariance of the differences within kin pairs.
+
+    Directions in which relatives differ, such as age, pose and expression, shrink. The PCA is
+    exact for up to 512 features, and above that randomised with a fixed seed.
+
+    Parameters
+    ----------
+    n_components : int or "auto", default="auto"
+        The output dimension, which is capped at the rank of the faces. "auto" is a third of the
+        number of kin pairs, and from 10 to 100.
+    shrinkage : float or "auto", default="auto"
+        How far the covariance moves towards a sphere, from 0 to 1. With ``d`` components and
+        ``n`` families, "auto" is ``2.5 d / (2.5 d + n)``. Without shrinkage, accuracy collapses
+        as the dimension nears the number of kin pairs.
+
+    Attributes
+    ----------
+    mean_ : ndarray of shape (n_features,)
+        The mean face.
+    components_ : ndarray of shape (n_components_, n_features)
+        The linear map, applied after subtracting the mean.
+    n_components_ : int
+        The output dimension.
+    shrinkage_ : float
+        The shrinkage that was used.
+
+    Examples
+    --------
+    >>> from kinlearn.datasets import make_kin_faces
+    >>> from kinlearn.features import HOG
+    >>> from kinlearn.preprocessing import IntraClassWhitening
+    >>> data = make_kin_faces(36, random_state=0)
+    >>> IntraClassWhitening().fit_transform(HOG().transform(data.X), data.y).shape
+    (72, 2, 12)
+    """
+
+    def __init__(
+        self, n_components: int | str = "auto", *, shrinkage: float | str = "auto"
+    ) -> None:
+        self.n_components = n_components
+        self.shrinkage = shrinkage
+
+    def _learn(self, pairs: Pairs, kin: Array) -> Array:
+        if self.n_components == "auto":
+            count = int(np.clip(kin.sum() // 3, *_AUTO_COMPONENTS))
+        else:
+            count = check_scalar(self.n_components, "n_components", Integral, min_val=1)
+        mean = pairs.faces.mean(axis=0, dtype=float)
+        axes = _principal_axes(pairs.faces, mean, count)
+        projected = _project(pairs.faces, mean, axes)
+
+        n_families = len(np.unique(find_families(pairs, kin)[pairs.index[kin, 0]]))
+        auto = 2.5 * len(axes) / (2.5 * len(axes) + n_families)
+        shrinkage = check_number("shrinkage", self.shrinkage, auto=auto, top=1)
+        covariance = difference_covariance(projected, pairs.index[kin])
+        whitening = whitening_matrix(covariance, shrinkage, projected.var())
+        components = whitening @ axes
+        # An eigenvector's sign is arbitrary, and would otherwise follow rounding errors.
+        sign = np.sign(components[np.arange(len(axes)), np.abs(components).argmax(axis=1)])[:, None]
+
+        self.mean_, self.components_ = mean, sign * components
+        self.n_components_, self.shrinkage_ = len(axes), shrinkage
+        return projected @ (sign * whitening).T
+
+    def _apply(self, faces: Array) -> Array:
+        return _project(faces, self.mean_, self.components_)

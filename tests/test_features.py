@@ -1,0 +1,92 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
+from skimage import color, data, feature
+
+from kinlearn._core.face_map import cache
+from kinlearn.features import HOG, LBP, ColorHistogram, ColorStatistics
+
+GREY = np.stack([data.camera()[i : i + 64, 200:264] for i in (60, 120, 400)])
+
+
+def test_lbp_counts_the_patterns_of_scikit_image():
+    noise = np.random.default_rng(0).integers(256, size=(2, 64, 64), dtype=np.uint8)
+    for image, ties in [(noise[0], 2), (noise[1], 2), *((grey, 8) for grey in GREY)]:
+        codes = feature.local_binary_pattern(image, 8, 1, "nri_uniform").astype(int)
+        cells = codes.reshape(8, 8, 8, 8).transpose(0, 2, 1, 3).reshape(64, 64)
+        expected = np.concatenate([np.bincount(cell, minlength=59) for cell in cells])
+        counts = 64 * LBP(sqrt=False, mirror=False).transform([image])[0]
+        # scikit-image decides an exact tie between interpolated pixels by its rounding error.
+        assert np.abs(counts - expected).sum() <= 2 * ties
+
+
+def test_hog_equals_scikit_image():
+    expected = [
+        np.hstack([feature.hog(g.astype(float), 9, (c, c), (1, 1), "L2") for c in (4, 8)])
+        for g in GREY
+    ]
+    assert_allclose(HOG(signed=False, norm="l2", mirror=False).transform(GREY), expected, atol=1e-3)
+
+
+def test_signed_hog_equals_a_plain_loop():
+    grey = GREY[1] / 255
+    expected = np.zeros((16, 16, 9))
+    for r, c in np.ndindex(64, 64):
+        down = grey[r + 1, c] - grey[r - 1, c] if 0 < r < 63 else 0
+        right = grey[r, c + 1] - grey[r, c - 1] if 0 < c < 63 else 0
+        angle = np.degrees(np.arctan2(down, right)) % 360
+        expected[r // 4, c // 4, int(angle // 40)] += np.hypot(down, right) / 16
+    ours = HOG(mirror=False).transform(GREY[1:2])[0]
+    assert_allclose(ours[:2304], np.sqrt(expected).ravel(), atol=1e-6)
+
+
+@pytest.mark.parametrize("descriptor", [LBP, HOG])
+def test_mirror_averages_both_views(descriptor):
+    plain = descriptor(mirror=False).transform
+    assert_allclose(descriptor().transform(GREY), (plain(GREY) + plain(GREY[:, :, ::-1])) / 2)
+
+
+def test_colour_statistics_are_those_of_lab(faces):
+    lab = color.rgb2lab(faces.X.faces[0]).reshape(-1, 3)
+    ours = ColorStatistics().transform(faces.X.faces[0])[0]
+    assert_allclose(ours, np.hstack([lab.mean(axis=0), lab.std(axis=0)]), atol=1)
+
+
+def test_colour_histogram_counts_every_pixel_wherever_it_lies(faces):
+    face = faces.X.faces[0]
+    ours, turned, other = ColorHistogram().transform([face, np.rot90(face), faces.X.faces[2]])
+    assert ours @ ours == pytest.approx(1)
+    assert_array_equal(ours, turned)
+    assert ours @ other < 0.9
+
+
+@pytest.mark.parametrize("descriptor", [LBP, HOG])
+def test_workers_and_pairing_change_nothing(descriptor, faces):
+    single = descriptor().transform(faces.X.faces)
+    cache.clear()
+    paired = descriptor(n_jobs=2).transform(np.asarray(faces.X))
+    assert_array_equal(np.asarray(paired), single[faces.X.index])
+
+
+def test_the_cache_never_goes_stale(faces):
+    face = faces.X.faces[0].copy()
+    Image.fromarray(face).save("a.bmp")
+    first = LBP().transform([face, "a.bmp"])
+    expected = first[0].copy()
+    first[:] = 0
+    assert_array_equal(LBP().transform(face)[0], expected)
+    face[:32] = 0
+    Image.fromarray(face).save("a.bmp")
+    from_array, from_file = LBP().transform([face, "a.bmp"])
+    assert_array_equal(from_array, from_file)
+    assert not np.allclose(from_array, expected)
+    assert not np.allclose(LBP(sqrt=False).transform(face), from_array)
+
+
+def test_the_cache_is_bounded(faces, monkeypatch):
+    expected = LBP().transform(faces.X.faces)
+    cache.clear()
+    monkeypatch.setenv("KINLEARN_CACHE_MB", "1")
+    assert_array_equal(LBP().transform(faces.X.faces), expected)
+    assert 0 < cache.n_bytes <= 2**20 < expected.nbytes
