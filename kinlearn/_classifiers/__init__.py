@@ -1,0 +1,1 @@
+"""Estimators that score a pair of faces."""

@@ -1,0 +1,87 @@
+"""What every pair classifier shares: labels, threshold, probabilities."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+
+from .._core.typing import Array
+from .._solvers.logistic import fit_logistic
+from .._solvers.losses import paired_dot
+
+
+def unit_length(vectors: Array, dtype: Any = float) -> Array:
+    """Scale each row to length 1, and leave zero rows as they are."""
+    vectors = vectors.astype(dtype, copy=False)
+    squares = np.einsum("ij,ij->i", vectors, vectors)
+    return vectors * (1 / np.sqrt(np.where(squares > 0, squares, 1)))[:, None]
+
+
+def check_direction(vectors: Array, index: Array, kin: Array) -> None:
+    """Object to swapped labels, which is what a meta-estimator makes of "kin" and "non-kin"."""
+    if min(kin.sum(), (~kin).sum()) < 10:
+        return
+    every = max(1, len(kin) // 20_000) | 1
+    centred = unit_length(vectors - vectors.mean(axis=0))
+    ours, others = (paired_dot(centred, centred, index[rows][::every]) for rows in (kin, ~kin))
+    gap = others.mean() - ours.mean()
+    error = np.sqrt(ours.var() / len(ours) + others.var() / len(others))
+    if gap > max(4 * error, 0.25 * np.sqrt((ours.var() + others.var()) / 2), 1e-9):
+        raise ValueError(
+            f"The pairs labelled kin are clearly less alike than the others (mean cosine "
+            f"{ours.mean():.2f} against {others.mean():.2f}), so the labels look swapped. "
+            "The larger label must mean kin: use 1 for kin and 0 for non-kin."
+        )
+
+
+class PairClassifier(ClassifierMixin, BaseEstimator):
+    """Turns a subclass's ``pair_similarity`` into decisions and probabilities."""
+
+    classes_: Array
+    slope_: float
+    threshold_: float
+
+    def pair_similarity(self, X: Any) -> Array:
+        """Return each pair's score before calibration. Larger means more alike."""
+        raise NotImplementedError
+
+    def decision_function(self, X: Any) -> Array:
+        """Return the log-odds that each pair is kin, if kin and non-kin are equally common."""
+        return self._log_odds(self.pair_similarity(X))
+
+    def predict_proba(self, X: Any) -> Array:
+        """Return the probabilities of non-kin and kin, if the two are equally common."""
+        log_odds = self.decision_function(X)
+        return expit(np.column_stack([-log_odds, log_odds]))
+
+    def predict(self, X: Any) -> Array:
+        """Return each pair's label, spelled as it was in ``fit``."""
+        kin = self.decision_function(X) > 0
+        return self.classes_[kin.astype(np.intp)]
+
+    def _calibrate(self, similarity: Array, kin: Array) -> None:
+        (slope,), intercept = fit_logistic(similarity[:, None], kin)
+        self.slope_, self.threshold_ = float(slope), float(-intercept / slope)
+
+    def _recalibrate(self, log_odds: Array, kin: Array) -> None:
+        """Correct the calibration by the log-odds that copies of this model gave held-out pairs."""
+        self._calibrate(log_odds / self.slope_ + self.threshold_, kin)
+
+    def _log_odds(self, similarity: Array) -> Array:
+        return self.slope_ * (similarity - self.threshold_)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        tags.input_tags.three_d_array = True
+        return tags
+
+
+def pair_scores(estimator: Any, X: Any) -> Array:
+    """Return scores from any binary classifier, with kin above 0."""
+    if hasattr(estimator, "decision_function"):
+        return np.asarray(estimator.decision_function(X))
+    probability = np.clip(estimator.predict_proba(X)[:, 1], 1e-6, 1 - 1e-6)
+    return np.log(probability / (1 - probability))

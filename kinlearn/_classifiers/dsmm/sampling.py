@@ -1,0 +1,175 @@
+"""Batches of kin pairs with freshly drawn non-kin pairs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.utils.data import Dataset
+
+from ..._core.pairs import Pairs
+from ..._core.typing import Array
+from ..._networks.pretrained import as_input
+
+CROP, PADDED = 64, 73
+
+
+@dataclass
+class Batch:
+    """``index`` points into ``faces``, and ``kin`` is 1.0 or 0.0 for each of its rows."""
+
+    faces: Tensor
+    index: Tensor
+    kin: Tensor
+    seed: int = 0
+    meta: "Batch | None" = None
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+
+class LabelledPairs(Pairs, Dataset[Any]):
+    """Pairs as skorch's callbacks receive them. ``families`` holds integer codes."""
+
+    def __init__(self, pairs: Pairs, kin: Array, trusted: Array) -> None:
+        super().__init__(pairs.faces, pairs.index, pairs.families)
+        self.kin, self.trusted = kin, trusted
+
+
+def network_input(faces: Array, device: torch.device, rng: np.random.Generator | None) -> Tensor:
+    """Cut padded images at random and flip half, or without ``rng`` cut them in the centre."""
+    if faces.ndim == 2:
+        return torch.tensor(faces, dtype=torch.float32, device=device)
+    slack = faces.shape[1] - CROP
+    if rng is None or not slack:
+        inner = slice(slack // 2, slack // 2 + CROP)
+        return as_input(np.ascontiguousarray(faces[:, inner, inner]), device)
+    places, flips = rng.integers(slack + 1, size=(len(faces), 2)), rng.choice([1, -1], len(faces))
+    crops = [
+        face[top : top + CROP, left : left + CROP][:, ::flip]
+        for face, (top, left), flip in zip(faces, places, flips, strict=True)
+    ]
+    return as_input(np.stack(crops), device)
+
+
+class NegativeSampler:
+    """Draws non-kin pairs for a batch, from the rows of ``data`` that ``usable`` marks."""
+
+    def __init__(self, data: LabelledPairs, usable: Array, negatives: str) -> None:
+        self.kin_pairs = data.index[usable & data.kin]
+        self._listed = data.index[usable & ~data.kin]
+        self._family, self._negatives = np.asarray(data.families), negatives
+        family = self._family[self.kin_pairs[:, 0]]
+        self._by_family = self.kin_pairs[np.argsort(family, kind="stable"), 1]
+        self._size = np.bincount(family)
+        self._start = np.cumsum(self._size) - self._size
+        if negatives == "listed" and not len(self._listed):
+            raise ValueError("negatives='listed' needs non-kin pairs among the (trusted) pairs.")
+        if np.count_nonzero(self._size) < (1 if negatives == "listed" else 2):
+            raise ValueError(
+                "Non-kin pairs are drawn across families, but the (trusted) kin pairs are of "
+                f"{np.count_nonzero(self._size)} family. Add families, or use negatives='listed'."
+            )
+
+    def _stranger(self, parents: Array, rng: np.random.Generator) -> Array:
+        """Draw a child for each parent, uniformly from the kin pairs of other families."""
+        family = self._family[parents]
+        place = rng.integers(len(self._by_family) - self._size[family])
+        return self._by_family[
+            place + np.where(place >= self._start[family], self._size[family], 0)
+        ]
+
+    def draw(self, kin_pairs: Array, ratio: int, rng: np.random.Generator) -> Array:
+        count = ratio * len(kin_pairs)
+        if self._negatives == "listed":
+            return self._listed[rng.integers(len(self._listed), size=count)]
+        if self._negatives == "independent":
+            parents = self.kin_pairs[rng.integers(len(self.kin_pairs), size=count), 0]
+            return np.column_stack([parents, self._stranger(parents, rng)])
+        # The batch is in random order, so the next few children are a uniform draw.
+        m = len(kin_pairs)
+        parents = np.tile(kin_pairs[:, 0], ratio)
+        shifts = np.arange(1, ratio + 1)[:, None]
+        children = kin_pairs[(np.arange(m) + shifts) % m, 1].ravel()
+        related = self._family[parents] == self._family[children]
+        children[related] = self._stranger(parents[related], rng)
+        return np.column_stack([parents, children])
+
+
+def make_batch(
+    faces: Array,
+    index: Array,
+    kin: Array,
+    device: torch.device,
+    rng: np.random.Generator | None,
+    *,
+    share: bool = True,
+) -> Batch:
+    """Gather the faces of some pairs. With ``share`` each distinct face is encoded once."""
+    used, place = index.ravel(), np.arange(index.size)
+    if share:
+        # In order of first use, so that the batch does not depend on how faces are stored.
+        _, first, inverse = np.unique(used, return_index=True, return_inverse=True)
+        used, place = used[np.sort(first)], np.argsort(np.argsort(first))[inverse]
+    return Batch(
+        network_input(faces[used], device, rng),
+        torch.as_tensor(place.reshape(-1, 2), device=device),
+        torch.as_tensor(kin, dtype=torch.float32, device=device),
+        seed=0 if rng is None else int(rng.integers(2**62)),
+    )
+
+
+class TrainingSet(Dataset[Any]):
+    """Its length is the number of kin pairs in an epoch, which shows each face about once."""
+
+    def __init__(self, data: LabelledPairs, negatives: str) -> None:
+        self.faces, self._share = data.faces, negatives == "shared"
+        self._train = NegativeSampler(data, np.ones(len(data), dtype=bool), negatives)
+        self._meta = NegativeSampler(data, data.trusted, negatives)
+        kin_pairs = self._train.kin_pairs
+        self._length = min(len(kin_pairs), max(2, len(np.unique(kin_pairs)) // 2))
+
+    def __len__(self) -> int:
+        return self._length
+
+    def epoch(
+        self, size: int, ratio: int, with_meta: bool, device: torch.device, seed: tuple[int, int]
+    ) -> Iterator[Batch]:
+        """Yield batches of about ``size`` kin pairs, with ``ratio`` non-kin pairs for each."""
+        # Two streams, so that the training batches are the same with and without a miner.
+        rng, meta_rng = np.random.default_rng(seed).spawn(2)
+        order = rng.permutation(len(self._train.kin_pairs))[: len(self)]
+        for rows in np.array_split(order, -(-len(self) // size)):
+            batch = self._batch(self._train, rows, ratio, device, rng)
+            if with_meta:
+                n = len(self._meta.kin_pairs)
+                chosen = meta_rng.choice(n, min(size, n), replace=False)
+                batch.meta = self._batch(self._meta, chosen, 1, device, meta_rng)
+            yield batch
+
+    def _batch(
+        self,
+        sampler: NegativeSampler,
+        rows: Array,
+        ratio: int,
+        device: torch.device,
+        rng: np.random.Generator,
+    ) -> Batch:
+        kin_pairs = sampler.kin_pairs[rows]
+        index = np.vstack([kin_pairs, sampler.draw(kin_pairs, ratio, rng)])
+        kin = np.arange(len(index)) < len(rows)
+        return make_batch(self.faces, index, kin, device, rng, share=self._share)
+
+
+def with_more_negatives(data: LabelledPairs, seed: int) -> LabelledPairs:
+    """Add drawn non-kin pairs to a small validation set, which steadies the threshold."""
+    kin_pairs = data.index[data.kin]
+    ratio = min(20, 10_000 // len(kin_pairs))
+    if not ratio or len(np.unique(np.asarray(data.families)[kin_pairs])) < 2:
+        return data
+    sampler = NegativeSampler(data, data.kin, "independent")
+    index = np.vstack([data.index, sampler.draw(kin_pairs, ratio, np.random.default_rng(seed))])
+    kin = np.pad(data.kin, (0, len(index) - len(data)))
+    return LabelledPairs(Pairs(data.faces, index, data.families), kin, np.ones_like(kin))

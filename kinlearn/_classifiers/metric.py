@@ -1,0 +1,146 @@
+"""Classifiers whose similarity is a bilinear form."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from .._core.base import PairTransformer
+from .._core.pairs import Pairs, unpaired
+from .._core.typing import Array
+from .._core.validation import as_labels, as_vector_pairs, check_memory
+from .._solvers.losses import paired_dot
+from .base import PairClassifier, check_direction, unit_length
+
+
+class _Embedded(NamedTuple):
+    """Two faces score ``a' M b * (scale_a + scale_b) - offset_a - offset_b``."""
+
+    vectors: Array
+    scale: Array
+    offset: Array
+
+
+class MetricClassifier(PairClassifier, PairTransformer):
+    """Scores ``a' M b``, and may standardise it by how each face scores against the training faces.
+
+    A subclass supplies ``_learn``, and ``_times_metric`` and ``_project`` unless ``M = I``.
+    """
+
+    normalize: bool
+    n_features_in_: int
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn the similarity and its calibration.
+
+        Parameters
+        ----------
+        X : Pairs or array-like
+            Pairs of feature vectors.
+        y : array-like of shape (n_pairs,)
+            Labels, of which the larger means kin.
+        """
+        pairs = as_vector_pairs(X, self, reset=True)
+        kin, classes = as_labels(y, len(pairs))
+        check_direction(pairs.faces, pairs.index, kin)
+        optimism = self._learn(pairs, kin)
+        if self.normalize:
+            cohort = self._times_metric(self._vectors(pairs.faces))
+            self.cohort_mean_ = cohort.mean(axis=0)
+            cohort = cohort - self.cohort_mean_
+            # A root of the covariance, with no more columns than faces or features.
+            self.cohort_spread_ = np.linalg.qr(cohort, mode="r").T / np.sqrt(len(cohort))
+        self._calibrate(self._similarity(pairs, optimism), kin)
+        self.classes_ = classes
+        return self
+
+    def pair_similarity(self, X: Any) -> Array:
+        """Return each pair's score before calibration. Larger means more alike."""
+        return self._similarity(self._checked(X))
+
+    def transform(self, X: Any) -> Pairs:
+        """Map the faces to the learned space, where a pair's dot product is ``a' M b``."""
+        pairs = self._checked(X)
+        return pairs.with_faces(self._project(self._vectors(pairs.faces)))
+
+    def _learn(self, pairs: Pairs, kin: Array) -> Array | float:
+        """Fit ``M``, and return by how much each pair's ``a' M b`` gained from being fitted."""
+        return 0.0
+
+    def _check_room_for(self, n_matrices: int) -> None:
+        check_memory(
+            n_matrices * 8 * self.n_features_in_**2,
+            f"{type(self).__name__} on {self.n_features_in_:,} features",
+            "Put IntraClassWhitening() before it, to reduce them.",
+        )
+
+    def _vectors(self, faces: Array, dtype: Any = float) -> Array:
+        return unit_length(faces, dtype)
+
+    def _times_metric(self, vectors: Array) -> Array:
+        return vectors
+
+    def _project(self, vectors: Array) -> Array:
+        return vectors
+
+    def _checked(self, X: Any) -> Pairs:
+        check_is_fitted(self, "classes_")
+        return as_vector_pairs(X, self, reset=False)
+
+    def _embed(self, faces: Array, dtype: Any = float) -> _Embedded:
+        vectors = self._vectors(faces, dtype)
+        if not self.normalize:
+            return _Embedded(vectors, np.full(len(faces), 0.5, dtype), np.zeros(len(faces), dtype))
+        # Scores are linear in the other face, so their mean and spread over the training
+        # faces follow from those faces' first two moments.
+        spread = vectors @ self.cohort_spread_.astype(dtype)
+        floor = (
+            1e-6 * float(np.vdot(self.cohort_spread_, self.cohort_spread_)) / len(self.cohort_mean_)
+        )
+        scale = 0.5 / np.sqrt(np.einsum("ij,ij->i", spread, spread) + max(floor, 1e-12))
+        return _Embedded(vectors, scale, vectors @ self.cohort_mean_.astype(dtype) * scale)
+
+    def _similarity(self, pairs: Pairs, optimism: Array | float = 0.0) -> Array:
+        vectors, scale, offset = self._embed(pairs.faces)
+        a, b = pairs.index.T
+        product = paired_dot(self._times_metric(vectors), vectors, pairs.index) - optimism
+        return product * (scale[a] + scale[b]) - offset[a] - offset[b]
+
+    def _decision_matrix(self, first: Array, second: Array) -> Array:
+        dtype = np.result_type(second.dtype, np.float32)
+        a, b = (self._embed(self._checked(unpaired(f)).faces, dtype) for f in (first, second))
+        scores = b.vectors @ (self.slope_ * self._times_metric(a.vectors)).astype(dtype).T
+        if self.normalize:
+            scores *= b.scale[:, None] + a.scale
+            scores -= self.slope_ * b.offset[:, None]
+        scores -= self.slope_ * (a.offset + self.threshold_)
+        return scores.T
+
+
+class CosineClassifier(MetricClassifier):
+    """Cosine similarity with a fitted threshold: the baseline that learns no metric.
+
+    Parameters
+    ----------
+    normalize : bool, default=False
+        Standardise each score by how its two faces score against the training faces.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (2,)
+        The labels of non-kin and kin.
+    threshold_ : float
+        The ``pair_similarity`` above which a pair is kin.
+    slope_ : float
+        The log-odds that one unit of similarity adds.
+
+    Examples
+    --------
+    >>> from kinlearn import CosineClassifier
+    >>> X = [[[1, 0], [2, 0.1]], [[0, 1], [0.1, 3]], [[1, 0], [0.1, 3]], [[0, 1], [2, 0.1]]]
+    >>> CosineClassifier().fit(X, [1, 1, 0, 0]).predict([[[3, 1], [4, 1]]])
+    array([1])
+    """
+
+    def __init__(self, *, normalize: bool = False) -> None:
+        self.normalize = normalize

@@ -1,0 +1,164 @@
+"""Sparse similarity metric learning."""
+
+import warnings
+from numbers import Integral
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_scalar
+
+from .._core.families import find_families
+from .._core.pairs import Pairs
+from .._core.typing import Array
+from .._core.validation import check_number, check_option
+from .._solvers import admm
+from .._solvers.ssml import Problem
+from .metric import MetricClassifier
+
+
+class SSMLClassifier(MetricClassifier):
+    r"""Sparse similarity metric learning (Fang et al., 2016), solved by ADMM.
+
+    Over positive semidefinite :math:`M`, and on vectors scaled to unit length, it minimises
+
+    .. math::
+
+        \sum_k \frac{w_k}{\delta} \log\left(1 + e^{\delta y_k (\mu - a_k^\top M b_k)}\right)
+        + \gamma \sum_i \lVert M_i \rVert_2 + \frac{\lambda}{2} \lVert M - I \rVert_F^2
+
+    Kin pairs weigh 1, and non-kin pairs together weigh as much as the kin pairs. :math:`\mu`
+    is the weighted mean similarity at :math:`M = I`. The paper's problem is
+    ``identity_weight=0, negatives="listed"``, and its score is ``normalize=False``.
+
+    Parameters
+    ----------
+    delta : float, default=2.0
+        The sharpness of the loss.
+    gamma : float, default=0.1
+        The strength of the row sparsity. Rows start to drop once it exceeds ``identity_weight``.
+    identity_weight : float or "auto", default="auto"
+        The pull :math:`\lambda` towards the identity. "auto" is the mean number of kin pairs
+        that a face is in, because pairs that share a face repeat the same evidence.
+    negatives : {"auto", "all", "listed"}, default="auto"
+        "listed" uses the non-kin pairs of ``X``. "all" uses every first face with every second
+        face of another family, without building those pairs. "auto" does the same below 512
+        faces a side, and above that within random blocks of about 256, so that time is linear.
+    normalize : bool, default=True
+        Standardise each score by how its two faces score against the training faces.
+    rho : float or "auto", default="auto"
+        ADMM's starting penalty, which then adapts. It affects the speed, not the optimum.
+    tol : float, default=1e-3
+        The relative residual at which ADMM stops.
+    max_iter : int, default=1000
+        The largest number of ADMM iterations.
+    warm_start : bool, default=False
+        Start from the solution of the last fit.
+
+    Attributes
+    ----------
+    metric_ : ndarray of shape (n_features, n_features)
+        The matrix :math:`M`, with exact zeros in the dropped rows and columns.
+    support_ : ndarray of shape (n_features,)
+        Which features are selected.
+    mu_, identity_weight_ : float
+        The values of :math:`\mu` and :math:`\lambda`.
+    history_ : dict of ndarray
+        The "objective", "residual" and "rho" of each iteration.
+    n_iter_ : int
+        The number of iterations.
+    classes_, threshold_, slope_
+        As in :class:`CosineClassifier`.
+
+    Examples
+    --------
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from kinlearn import SSMLClassifier
+    >>> from kinlearn.datasets import make_kin_faces
+    >>> from kinlearn.features import LBP
+    >>> from kinlearn.preprocessing import IntraClassWhitening
+    >>> data = make_kin_faces(100, random_state=0)
+    >>> model = make_pipeline(LBP(), IntraClassWhitening(30), SSMLClassifier())
+    >>> model.fit(data.X, data.y)[-1].metric_.shape
+    (30, 30)
+    """
+
+    def __init__(
+        self,
+        delta: float = 2.0,
+        gamma: float = 0.1,
+        *,
+        identity_weight: float | str = "auto",
+        negatives: str = "auto",
+        normalize: bool = True,
+        rho: float | str = "auto",
+        tol: float = 1e-3,
+        max_iter: int = 1000,
+        warm_start: bool = False,
+    ) -> None:
+        self.delta = delta
+        self.gamma = gamma
+        self.identity_weight = identity_weight
+        self.negatives = negatives
+        self.normalize = normalize
+        self.rho = rho
+        self.tol = tol
+        self.max_iter = max_iter
+        self.warm_start = warm_start
+
+    @property
+    def support_(self) -> Array:
+        """Which features are selected."""
+        return np.asarray(self.metric_.any(axis=1))
+
+    def _learn(self, pairs: Pairs, kin: Array) -> Array:
+        return self._solve(pairs, kin, self)
+
+    def _solve(self, pairs: Pairs, kin: Array, settings: "SSMLClassifier") -> Array:
+        d = pairs.faces.shape[1]
+        self._check_room_for(admm.MATRICES_IN_MEMORY)
+        check_option("negatives", settings.negatives, ("auto", "all", "listed"))
+        check_scalar(settings.max_iter, "max_iter", Integral, min_val=1)
+        family = find_families(pairs, kin)
+        repeats = 2 * kin.sum() / np.count_nonzero(np.bincount(pairs.index[kin].ravel()))
+        identity_weight = check_number("identity_weight", settings.identity_weight, auto=repeats)
+        delta = check_number("delta", settings.delta, positive=True)
+        gamma, tol = check_number("gamma", settings.gamma), check_number("tol", settings.tol)
+        guess = max(0.3 * identity_weight + gamma, 0.01)
+        rho = check_number("rho", settings.rho, auto=guess, positive=True)
+
+        start, duals = np.eye(d), np.zeros((2, d, d))
+        if settings.warm_start and getattr(self, "metric_", start[0]).shape == start.shape:
+            start, duals = self.metric_, self.duals_
+        # Single precision is twice as fast, and its rounding lies far below the usual tol.
+        faces = self._vectors(pairs.faces).astype(np.float32 if tol >= 1e-4 else np.float64)
+        problem = Problem(faces, pairs.index, kin, family, delta, settings.negatives)
+        solution = admm.solve(
+            problem.loss,
+            start,
+            duals,
+            gamma=gamma,
+            identity_weight=identity_weight,
+            rho=rho,
+            tol=tol,
+            max_iter=settings.max_iter,
+        )
+        self.metric_: Array = solution.metric
+        self.duals_: Array = solution.duals
+        self.history_, self.n_iter_ = solution.history, len(solution.history["residual"])
+        self.mu_, self.identity_weight_ = problem.loss.mu, identity_weight
+        residual = self.history_["residual"][-1]
+        if residual > tol:
+            warnings.warn(
+                f"ADMM stopped after {self.n_iter_} iterations with a residual of {residual:.1e}, "
+                f"above tol={tol:g}. Raise max_iter, gamma or identity_weight.",
+                ConvergenceWarning,
+                stacklevel=4,
+            )
+        return problem.optimism(self.metric_, gamma, identity_weight)
+
+    def _times_metric(self, vectors: Array) -> Array:
+        return vectors @ self.metric_
+
+    def _project(self, vectors: Array) -> Array:
+        values, basis = np.linalg.eigh(self.metric_)
+        return vectors @ ((basis * np.sqrt(np.maximum(values, 0))) @ basis.T)

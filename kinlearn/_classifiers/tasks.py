@@ -1,0 +1,117 @@
+"""The field's other two tasks, on any fitted pair classifier."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_consistent_length, check_scalar
+
+from .._core.pairs import Pairs, as_faces
+from .._core.typing import Array
+from .base import pair_scores
+from .matrix import join_faces, score_matrix
+
+_SCORES_AT_ONCE = 2**19
+_PROBES_AT_ONCE = 512
+
+
+def face_list(faces: Any, name: str) -> Array:
+    array = as_faces(faces)
+    if array.ndim == 0 or len(array) == 0 or (array.ndim == 1 and array.dtype != object):
+        raise ValueError(f"{name} must be a list of one or more faces, not of shape {array.shape}.")
+    return array
+
+
+def _best(estimator: Any, probes: Array, gallery: Array, k: int) -> tuple[Array, Array]:
+    n = len(probes)
+    best, found = np.full((n, k), -np.inf), np.zeros((n, k), dtype=np.intp)
+    step = min(_SCORES_AT_ONCE // n, 8192)
+    for start in range(0, len(gallery), step):
+        scores = score_matrix(estimator, probes, gallery[start : start + step]).T
+        bar = best[:, -1]
+        if start < k <= len(scores):
+            bar = np.partition(scores, -k, axis=0)[-k]
+        # After the first blocks few scores pass the bar, so merging them costs next to nothing.
+        face, probe = np.divmod(np.flatnonzero(scores >= bar.astype(scores.dtype)), n)
+        values = np.concatenate([best.ravel(), scores[face, probe]])
+        owner = np.concatenate([np.arange(n).repeat(k), probe])
+        order = np.lexsort((-values, owner))
+        keep = order[np.searchsorted(owner[order], np.arange(n))[:, None] + np.arange(k)]
+        best, found = values[keep], np.concatenate([found.ravel(), start + face])[keep]
+    return found, best
+
+
+def rank_gallery(estimator: Any, probes: Any, gallery: Any, k: int = 10) -> tuple[Array, Array]:
+    """Find each probe's likeliest relatives in a gallery, in bounded memory.
+
+    Parameters
+    ----------
+    estimator : fitted pair classifier or pipeline
+        It sees each probe as the first face of a pair.
+    probes, gallery : array-like of shape (n_faces, ...)
+        Single faces, in the form that the estimator was fitted on.
+    k : int, default=10
+        The number of faces to return, capped at the size of the gallery.
+
+    Returns
+    -------
+    index : ndarray of shape (n_probes, k)
+        Rows of ``gallery``, best first.
+    scores : ndarray of shape (n_probes, k)
+        Their decision function.
+
+    Examples
+    --------
+    >>> from kinlearn import make_verifier, rank_gallery
+    >>> from kinlearn.datasets import make_kin_faces
+    >>> data = make_kin_faces(50)
+    >>> model = make_verifier("ssml-hog").fit(data.X, data.y)
+    >>> faces = make_kin_faces(10, random_state=1).X.faces
+    >>> rank_gallery(model, faces[0::2], faces[1::2], k=3)[0].shape
+    (10, 3)
+    """
+    probes, gallery = face_list(probes, "probes"), face_list(gallery, "gallery")
+    k = min(check_scalar(k, "k", Integral, min_val=1), len(gallery))
+    parts = [
+        _best(estimator, probes[start : start + _PROBES_AT_ONCE], gallery, k)
+        for start in range(0, len(probes), _PROBES_AT_ONCE)
+    ]
+    return np.vstack([index for index, _ in parts]), np.vstack([scores for _, scores in parts])
+
+
+def join_parents(father: Array, mother: Array) -> Array:
+    """Average the log-odds. Adding them would count twice what one photograph gives away."""
+    return (father + mother) / 2
+
+
+def score_triples(estimator: Any, fathers: Any, mothers: Any, children: Any) -> Array:
+    """Score each child against its supposed father and mother together.
+
+    Parameters
+    ----------
+    estimator : fitted pair classifier or pipeline
+        It scores the two pairs of each triple.
+    fathers, mothers, children : array-like of shape (n_triples, ...)
+        Single faces, in the form that the estimator was fitted on.
+
+    Returns
+    -------
+    ndarray of shape (n_triples,)
+        The mean of the two pairs' decision functions. Above 0 means kin.
+
+    Examples
+    --------
+    >>> from kinlearn import CosineClassifier, score_triples
+    >>> X = [[[1, 0], [2, 0.1]], [[0, 1], [0.1, 3]], [[1, 0], [0.1, 3]], [[0, 1], [2, 0.1]]]
+    >>> model = CosineClassifier().fit(X, [1, 1, 0, 0])
+    >>> score_triples(model, [[1, 0]], [[1, 1]], [[2, 1]]) > 0
+    array([ True])
+    """
+    groups = [
+        face_list(faces, name)
+        for name, faces in (("fathers", fathers), ("mothers", mothers), ("children", children))
+    ]
+    check_consistent_length(*groups)
+    father, mother, child = np.arange(3 * len(groups[0])).reshape(3, -1)
+    index = np.column_stack([np.concatenate([father, mother]), np.tile(child, 2)])
+    return join_parents(*pair_scores(estimator, Pairs(join_faces(*groups), index)).reshape(2, -1))

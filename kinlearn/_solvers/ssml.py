@@ -1,0 +1,68 @@
+"""SSML's problem, assembled from labelled pairs of unit vectors."""
+
+import numpy as np
+
+from .._core.typing import Array
+from .losses import ListedPairs, LogisticLoss, UnrelatedPairs, count_unrelated, paired_dot
+
+# With negatives="auto", a first face meets about this many second faces at most.
+_AUTO_BLOCK = 256
+_OPTIMISM_FOLDS = 10
+
+
+def _blocks(index: Array, family: Array, negatives: str) -> list[tuple[Array, Array]]:
+    """Return groups of first and second faces whose unrelated combinations are the negatives."""
+    if negatives == "listed":
+        return []
+    # In order of first use, so that the blocks do not depend on how the faces are stored.
+    firsts, seconds = (side[np.sort(np.unique(side, return_index=True)[1])] for side in index.T)
+    count = 1 if negatives == "all" else max(1, min(len(firsts), len(seconds)) // _AUTO_BLOCK)
+    rng = np.random.default_rng(0)
+    parts = (np.array_split(rng.permutation(side), count) for side in (firsts, seconds))
+    blocks = [(a, b) for a, b in zip(*parts, strict=True) if count_unrelated(family[a], family[b])]
+    if not blocks and negatives == "all":
+        raise ValueError("All faces belong to one family, so negatives='all' finds no pairs.")
+    return blocks
+
+
+class Problem:
+    """The loss over some pairs, which is called with ``M``."""
+
+    def __init__(
+        self, faces: Array, index: Array, kin: Array, family: Array, delta: float, negatives: str
+    ) -> None:
+        self._faces, self._index, self._family = faces, index, family
+        self._n_kin = n_kin = int(kin.sum())
+        blocks = _blocks(index, family, negatives)
+        self._listed = np.flatnonzero(kin) if blocks else np.arange(len(kin))
+        self._sign = np.where(kin, 1.0, -1.0)
+        self._weight = np.where(kin, 1.0, n_kin / (len(kin) - n_kin))
+        unrelated = [UnrelatedPairs(faces, family, blocks, n_kin)] if blocks else []
+        self.loss = LogisticLoss([self._term(self._listed), *unrelated], n_kin, delta)
+
+    def _term(self, rows: Array) -> ListedPairs:
+        return ListedPairs(self._faces, self._index[rows], self._sign[rows], self._weight[rows])
+
+    def optimism(self, metric: Array, gamma: float, identity_weight: float) -> Array:
+        """Estimate how much higher each pair's ``a' M b`` is than if it had been held out.
+
+        A group of families moves the optimum by about its gradient over the objective's
+        curvature. Swapping that gradient for the other groups' mean gives the matrix that
+        would have been learned from as many pairs without these, at the cost of no refit.
+        """
+        optimism = np.zeros(len(self._index))
+        fold = self._family[self._index[self._listed, 0]] % _OPTIMISM_FOLDS
+        groups = [self._listed[fold == k] for k in np.unique(fold)]
+        if len(groups) < 2 or not metric.any():
+            return optimism
+        mu, delta, n_features = self.loss.mu, self.loss.delta, len(metric)
+        row_norms = np.linalg.norm(metric, axis=1)
+        curvature = identity_weight + gamma / row_norms[row_norms > 0].mean()
+        curvature += delta * self._n_kin / (2 * n_features**2)
+        gradients = [self._term(rows)(metric, mu, delta)[1] for rows in groups]
+        total = sum(gradients)
+        for rows, own in zip(groups, gradients, strict=True):
+            pull = (total - own) * (len(rows) / (len(self._listed) - len(rows))) - own
+            shift = ((pull + pull.T) / (2 * curvature)).astype(self._faces.dtype)
+            optimism[rows] = paired_dot(self._faces @ shift, self._faces, self._index[rows])
+        return optimism

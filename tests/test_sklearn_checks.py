@@ -1,0 +1,118 @@
+"""scikit-learn's estimator checks, through subclasses that make pairs of its 2-D data."""
+
+import sys
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils import check_array
+from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.validation import validate_data
+
+import kinlearn
+from kinlearn import Pairs, features, preprocessing
+from kinlearn._core.extras import has_extra
+
+
+def as_2d_pairs(X):
+    """Pair each row with a copy that turns with its first feature, so that cosines vary."""
+    if isinstance(X, Pairs):
+        return X
+    X = check_array(X)
+    return Pairs(np.vstack([X, X + np.tanh(X[:, :1])]), np.arange(2 * len(X)).reshape(2, -1).T)
+
+
+def first_faces(result):
+    return np.asarray(result)[:, 0] if isinstance(result, Pairs) else result
+
+
+class Adapter:
+    def fit(self, X, y=None):
+        return super().fit(as_2d_pairs(X), y)
+
+
+class ClassifierAdapter(Adapter):
+    def pair_similarity(self, X):
+        return super().pair_similarity(as_2d_pairs(X))
+
+    def __sklearn_tags__(self):
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = True  # The checks' labels are not about resemblance.
+        return tags
+
+
+class IncrementalAdapter(ClassifierAdapter):
+    def partial_fit(self, X, y, classes=None):
+        return super().partial_fit(as_2d_pairs(X), y)
+
+
+class TransformerAdapter(Adapter):
+    def fit_transform(self, X, y=None):
+        if y is not None and not is_classifier(self):
+            y = np.arange(len(np.asarray(y))) % 2  # The checks give transformers three classes.
+        return first_faces(super().fit_transform(as_2d_pairs(X), y))
+
+    def transform(self, X):
+        return first_faces(super().transform(as_2d_pairs(X)))
+
+
+class ImageAdapter:
+    def fit(self, X, y=None):
+        validate_data(self, X)
+        return super().fit(X)
+
+    def transform(self, X):
+        rows = validate_data(self, X, reset=False)
+        images = [np.resize(np.sin(row.astype(float)) ** 2, (64, 64)) for row in rows]
+        return super().transform(images).reshape(len(rows), -1).astype(float)
+
+
+def adapt(cls, *adapters):
+    # Pickle finds a class by its name in this module.
+    globals()[cls.__name__] = type(cls.__name__, (*adapters, cls), {"__module__": __name__})
+    return globals()[cls.__name__]
+
+
+METRIC = ClassifierAdapter, TransformerAdapter
+ESTIMATORS = [
+    adapt(kinlearn.CosineClassifier, *METRIC)(),
+    adapt(kinlearn.SSMLClassifier, *METRIC)(),
+    adapt(kinlearn.SSMLClassifierCV, *METRIC)((2,), (0.1,), cv=2),
+    adapt(kinlearn.NRMLClassifier, *METRIC)(),
+    adapt(kinlearn.FusionClassifier, ClassifierAdapter)([("a", kinlearn.CosineClassifier())]),
+    adapt(preprocessing.IntraClassWhitening, TransformerAdapter)(),
+    adapt(preprocessing.ChannelWhitening, TransformerAdapter)(1),
+    adapt(preprocessing.PerFace, TransformerAdapter)(StandardScaler()),
+    adapt(preprocessing.FlattenPairs, TransformerAdapter)(),
+    adapt(preprocessing.FaceCropper, ImageAdapter)(8, keep_crops=True),
+    *(
+        adapt(getattr(features, name), ImageAdapter)()
+        for name in features.__all__
+        if name != "DeepFeatures"
+    ),
+]
+if has_extra("torch"):
+    import torch
+
+    ESTIMATORS += [
+        adapt(kinlearn.DSMMClassifier, IncrementalAdapter)(max_epochs=1),
+        adapt(features.DeepFeatures, ImageAdapter)(torch.nn.Identity()),
+    ]
+
+
+def expected_failures(estimator):
+    failures = {}
+    if is_classifier(estimator):
+        failures["check_classifiers_classes"] = "String labels are refused: they could swap."
+    if type(estimator).__name__ == "DSMMClassifier":
+        failures["check_no_attributes_set_in_init"] = "skorch sets its history in __init__."
+    return failures
+
+
+@parametrize_with_checks(ESTIMATORS, expected_failed_checks=expected_failures)
+def test_estimator_checks(estimator, check, monkeypatch):
+    # The checks' labels are arbitrary, so they often look swapped.
+    for name, module in list(sys.modules.items()):
+        if name.startswith("kinlearn._classifiers.") and hasattr(module, "check_direction"):
+            monkeypatch.setattr(module, "check_direction", lambda *_: None)
+    check(estimator)
