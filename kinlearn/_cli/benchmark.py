@@ -1,0 +1,40 @@
+"""``kinlearn benchmark``."""
+
+import os
+from argparse import Namespace
+
+from .._core.extras import require_extra
+from .._core.files import check_output
+from .._names import DATASETS
+from .._recipes import make_verifier
+from ..datasets._registry import load_dataset
+from ..evaluation._benchmark import run_benchmark
+from ..evaluation._report import write_report
+from .common import own_data, to_json
+
+
+def run(args: Namespace) -> None:
+    name = args.dataset.lower()
+    if args.different_photos and name != "fiw":
+        raise ValueError("--different-photos applies to --dataset fiw alone.")
+    if name in DATASETS:
+        data = load_dataset(name, args.data_home, args.seed, different_photos=args.different_photos)
+        model = make_verifier(args.recipe, dataset=name)
+    elif os.path.exists(args.dataset):
+        data, model = own_data(args.dataset, args)
+    else:
+        raise ValueError(f"{args.dataset!r} is no file, folder or one of {', '.join(DATASETS)}.")
+    if args.report:
+        require_extra("plot", "--report")
+        check_output(args.report, [args.dataset])
+    findings = run_benchmark(
+        data,
+        model,
+        args.recipe,
+        per_relation=args.per_relation,
+        audit=args.audit or bool(args.report),
+        n_jobs=args.n_jobs,
+    )
+    print(to_json(findings.as_dict()) if args.json else findings)
+    if args.report:
+        write_report(findings, args.report, faces=args.report_faces)

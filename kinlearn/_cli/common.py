@@ -1,0 +1,49 @@
+"""What several commands share."""
+
+import json
+from argparse import Namespace
+from typing import Any
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+from sklearn.utils import Bunch
+
+from .._core.crops import CropPath
+from .._persistence import load
+from .._recipes import make_verifier
+from ..datasets import load_pairs
+from ..preprocessing import FaceCropper
+
+
+def _cropping(model: Any, n_jobs: int | None = None) -> Pipeline:
+    steps = model.steps if isinstance(model, Pipeline) else [("classifier", model)]
+    if isinstance(steps[0][1], FaceCropper):
+        return model
+    return Pipeline([("facecropper", FaceCropper(keep_crops=True, n_jobs=n_jobs)), *steps])
+
+
+def own_data(path: str, args: Namespace) -> tuple[Bunch, Pipeline]:
+    """Load a user's pairs, and return them with the recipe behind a cropper."""
+    data = load_pairs(path, root=args.root, cropped=args.cropped, random_state=args.seed)
+    return data, _cropping(make_verifier(args.recipe), args.n_jobs)
+
+
+def load_model(path: str) -> Pipeline:
+    """Load a model, and put a cropper before one that was fitted on crops."""
+    return _cropping(load(path))
+
+
+def photos(paths: Any, args: Namespace) -> list[str]:
+    return [CropPath(path) if args.cropped else str(path) for path in paths]
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and np.isnan(value) else value
+
+
+def to_json(value: Any) -> str:
+    return json.dumps(_plain(value), indent=2)

@@ -1,0 +1,24 @@
+"""``kinlearn train``."""
+
+from argparse import Namespace
+
+from .._core.files import check_output
+from .._persistence import save
+from ..evaluation._benchmark import run_benchmark
+from .common import own_data, to_json
+
+
+def run(args: Namespace) -> None:
+    data, model = own_data(args.pairs, args)
+    check_output(args.output, [args.pairs, *data.paths])
+    findings = run_benchmark(data, model, args.recipe, n_jobs=args.n_jobs)
+    model.fit(data.X, data.y)
+    # On a few hundred pairs, training scores alone would give overconfident probabilities.
+    model[-1]._recalibrate(findings.result.scores, findings.result.kin)
+    save(model, args.output)
+    if args.json:
+        print(to_json({**findings.as_dict(), "model": args.output}))
+    else:
+        print(
+            f"{findings}\nSaved the model, fitted on all {len(data.y):,} pairs, to {args.output}."
+        )

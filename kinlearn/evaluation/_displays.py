@@ -1,0 +1,219 @@
+"""Plots of scores and of fitted models."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from sklearn.metrics import auc
+from sklearn.utils.validation import check_is_fitted
+
+from .._classifiers.base import pair_scores
+from .._core.extras import require_extra
+from .._core.pipelines import final_step
+from .._core.typing import Array
+from .._core.validation import as_labels
+from ._metrics import roc
+from ._result import Evaluation
+
+
+class Display:
+    """Holds what a plot shows. After ``plot`` it has ``ax_`` and ``figure_``."""
+
+    def plot(self, ax: Any = None) -> Self:
+        """Draw on the given matplotlib axes, or on new ones."""
+        require_extra("plot", type(self).__name__)
+        if ax is None:
+            from matplotlib import pyplot
+
+            _, ax = pyplot.subplots(layout="constrained")
+        self.ax_, self.figure_ = ax, ax.figure
+        self._draw(ax)
+        return self
+
+    def _draw(self, ax: Any) -> None:
+        raise NotImplementedError
+
+
+def _fitted(estimator: Any, attribute: str, kind: str) -> Any:
+    model = final_step(estimator)
+    check_is_fitted(model)
+    if not hasattr(model, attribute):
+        raise TypeError(f"This plot needs {kind}, not {type(model).__name__}.")
+    return model
+
+
+class RocDisplay(Display):
+    """ROC curves of several methods.
+
+    Parameters
+    ----------
+    curves : dict
+        Maps each method's name to its false and true accept rates.
+
+    Examples
+    --------
+    >>> from kinlearn.evaluation import RocDisplay
+    >>> RocDisplay.from_predictions([0, 1, 1], {"mine": [0.1, 0.4, 0.9]}).ax_.get_xlabel()
+    'False accept rate'
+    """
+
+    def __init__(self, curves: Mapping[str, tuple[Array, Array]]) -> None:
+        self.curves = curves
+
+    @classmethod
+    def from_predictions(cls, y: Any, scores: Mapping[str, Any], *, ax: Any = None) -> Self:
+        """Plot each method's scores of the same pairs."""
+        kin, _ = as_labels(y, len(y))
+        return cls({name: roc(kin, np.asarray(s)) for name, s in scores.items()}).plot(ax)
+
+    @classmethod
+    def from_evaluations(cls, results: Mapping[str, Evaluation], *, ax: Any = None) -> Self:
+        """Plot each method's held-out scores."""
+        return cls({name: roc(r.kin, r.scores) for name, r in results.items()}).plot(ax)
+
+    def _draw(self, ax: Any) -> None:
+        for name, curve in self.curves.items():
+            ax.plot(*curve, label=f"{name} (AUC {auc(*curve):.3f})")
+        ax.plot([0, 1], [0, 1], ":", color="grey", label="chance")
+        ax.set(xlabel="False accept rate", ylabel="True accept rate", xlim=(0, 1), ylim=(0, 1.01))
+        ax.legend(loc="lower right")
+
+
+class ScoreDistributionDisplay(Display):
+    """Histograms of the scores of kin and non-kin pairs.
+
+    Parameters
+    ----------
+    kin : ndarray of bool
+        The true labels.
+    scores : ndarray
+        The decision function.
+
+    Examples
+    --------
+    >>> from kinlearn.evaluation import ScoreDistributionDisplay
+    >>> ScoreDistributionDisplay.from_predictions([0, 1, 1], [-1, 0.5, 2]).kin
+    array([False,  True,  True])
+    """
+
+    def __init__(self, kin: Array, scores: Array) -> None:
+        self.kin, self.scores = kin, scores
+
+    @classmethod
+    def from_predictions(cls, y: Any, scores: Any, *, ax: Any = None) -> Self:
+        """Plot given scores."""
+        return cls(as_labels(y, len(scores))[0], np.asarray(scores)).plot(ax)
+
+    @classmethod
+    def from_estimator(cls, estimator: Any, X: Any, y: Any, *, ax: Any = None) -> Self:
+        """Plot a fitted model's scores of test pairs."""
+        return cls.from_predictions(y, pair_scores(estimator, X), ax=ax)
+
+    def _draw(self, ax: Any) -> None:
+        bins = np.histogram_bin_edges(self.scores, 30)
+        for name, rows in (("non-kin", ~self.kin), ("kin", self.kin)):
+            ax.hist(self.scores[rows], bins, density=True, alpha=0.6, label=name)
+        ax.axvline(0, color="black", linestyle=":", label="threshold")
+        ax.set(xlabel="Score (log-odds of kin)", ylabel="Density")
+        ax.legend()
+
+
+class MetricDisplay(Display):
+    """SSML's learned matrix, with its dropped rows and columns in grey.
+
+    Parameters
+    ----------
+    metric : ndarray of shape (n_features, n_features)
+        The matrix.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from kinlearn.evaluation import MetricDisplay
+    >>> MetricDisplay(np.diag([2.0, 0.0, 1.0])).plot().ax_.get_title()
+    'Learned matrix: 1 of 3 rows dropped'
+    """
+
+    def __init__(self, metric: Array) -> None:
+        self.metric = metric
+
+    @classmethod
+    def from_estimator(cls, estimator: Any, *, ax: Any = None) -> Self:
+        """Plot a fitted ``SSMLClassifier``, or a pipeline or search that ends in one."""
+        return cls(_fitted(estimator, "metric_", "an SSMLClassifier").metric_).plot(ax)
+
+    def _draw(self, ax: Any) -> None:
+        kept, limit = self.metric.any(axis=1), np.abs(self.metric).max() or 1
+        shown = np.where(np.outer(kept, kept), self.metric, np.nan)
+        image = ax.imshow(shown, cmap="RdBu_r", vmin=-limit, vmax=limit, interpolation="nearest")
+        title = f"Learned matrix: {(~kept).sum()} of {len(kept)} rows dropped"
+        ax.set(facecolor="0.7", title=title, xlabel="Feature", ylabel="Feature")
+        ax.figure.colorbar(image, ax=ax)
+
+
+class ConvergenceDisplay(Display):
+    """ADMM's residual and penalty at each iteration.
+
+    Parameters
+    ----------
+    history : dict of ndarray
+        An ``SSMLClassifier``'s ``history_``.
+
+    Examples
+    --------
+    >>> from kinlearn.evaluation import ConvergenceDisplay
+    >>> ConvergenceDisplay({"residual": [1, 0.1], "rho": [1, 1]}).plot().ax_.get_yscale()
+    'log'
+    """
+
+    def __init__(self, history: Mapping[str, Array]) -> None:
+        self.history = history
+
+    @classmethod
+    def from_estimator(cls, estimator: Any, *, ax: Any = None) -> Self:
+        """Plot a fitted ``SSMLClassifier``, or a pipeline or search that ends in one."""
+        return cls(_fitted(estimator, "metric_", "an SSMLClassifier").history_).plot(ax)
+
+    def _draw(self, ax: Any) -> None:
+        for name in ("residual", "rho"):
+            ax.semilogy(
+                np.arange(len(self.history[name])) + 1, self.history[name], ".-", label=name
+            )
+        ax.set(xlabel="Iteration", title="ADMM convergence")
+        ax.legend()
+
+
+class MinerWeightsDisplay(Display):
+    """The share of the sample weight that kin pairs get in each epoch: DSMM's Figure 4.
+
+    Parameters
+    ----------
+    kin_weight : ndarray of shape (n_epochs,)
+        The shares.
+    negative_ratio : int
+        The number of non-kin pairs for each kin pair.
+
+    Examples
+    --------
+    >>> from kinlearn.evaluation import MinerWeightsDisplay
+    >>> MinerWeightsDisplay([0.2, 0.4, 0.5], 4).plot().ax_.get_xlabel()
+    'Epoch'
+    """
+
+    def __init__(self, kin_weight: Array, negative_ratio: int) -> None:
+        self.kin_weight, self.negative_ratio = kin_weight, negative_ratio
+
+    @classmethod
+    def from_estimator(cls, estimator: Any, *, ax: Any = None) -> Self:
+        """Plot a fitted ``DSMMClassifier``, or a pipeline or search that ends in one."""
+        net = _fitted(estimator, "miner_", "a DSMMClassifier")
+        return cls(np.array(net.history[:, "kin_weight"]), net.negative_ratio).plot(ax)
+
+    def _draw(self, ax: Any) -> None:
+        ax.plot(np.arange(len(self.kin_weight)) + 1, self.kin_weight, ".-", label="learned")
+        ax.axhline(0.5, color="grey", linestyle="--", label="balanced classes")
+        ax.axhline(
+            1 / (1 + self.negative_ratio), color="grey", linestyle=":", label="equal weights"
+        )
+        ax.set(xlabel="Epoch", ylabel="Kin pairs' share of the weight", ylim=(0, 1))
+        ax.legend()

@@ -1,0 +1,70 @@
+"""Which parts of two faces drive their score."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy.ndimage import gaussian_filter
+
+from .._classifiers.base import pair_scores
+from .._core.crops import read_crops
+from .._core.pairs import Pairs
+from .._core.typing import Array
+from .._core.validation import as_pairs
+from ._audit import crop_first
+from ._displays import Display
+
+_PATCH, _STRIDE = 16, 8
+
+
+class FaceRegionsDisplay(Display):
+    """Two faces, tinted by how far their score falls when a region of one is smoothed away.
+
+    Parameters
+    ----------
+    faces : ndarray of shape (2, 64, 64, 3)
+        The pair.
+    importance : ndarray of shape (2, 64, 64)
+        The fall in the score. Red regions speak for kinship, and blue ones against.
+
+    Examples
+    --------
+    >>> from kinlearn import make_verifier
+    >>> from kinlearn.datasets import make_kin_faces
+    >>> from kinlearn.evaluation import FaceRegionsDisplay
+    >>> data = make_kin_faces(30)
+    >>> model = make_verifier("ssml-hog").fit(data.X, data.y)
+    >>> FaceRegionsDisplay.from_estimator(model, *data.X[0]).importance.shape
+    (2, 64, 64)
+    """
+
+    def __init__(self, faces: Array, importance: Array) -> None:
+        self.faces, self.importance = faces, importance
+
+    @classmethod
+    def from_estimator(cls, estimator: Any, first: Any, second: Any, *, ax: Any = None) -> Self:
+        """Explain the score that a fitted model on images gives to one pair."""
+        estimator, pair = crop_first(estimator, as_pairs([[first, second]]))
+        faces = read_crops(pair, 64)[pair.index[0]]
+        starts = np.arange(0, 64 - _PATCH + 1, _STRIDE)[:, None]
+        bands = (starts <= np.arange(64)) & (np.arange(64) < starts + _PATCH)
+        masks = (bands[:, None, :, None] & bands[:, None]).reshape(-1, 64, 64)
+        # A blur removes the detail without adding the edges that a flat patch would.
+        soft = gaussian_filter(masks.astype(float), (0, 1.5, 1.5))[..., None]
+        blurred = gaussian_filter(faces.astype(float), (0, 6, 6, 0))
+        hidden = [
+            np.rint(f + soft * (b - f)).astype(np.uint8)
+            for f, b in zip(faces, blurred, strict=True)
+        ]
+        n = len(masks)
+        index = [(0, 1), *((2 + i, 1) for i in range(n)), *((0, 2 + n + i) for i in range(n))]
+        scores = pair_scores(estimator, Pairs(np.concatenate([faces, *hidden]), index))
+        falls = (scores[0] - scores[1:]).reshape(2, n)
+        return cls(faces, np.tensordot(falls, masks, 1) / masks.sum(axis=0)).plot(ax)
+
+    def _draw(self, ax: Any) -> None:
+        limit = np.abs(self.importance).max() or 1
+        ax.imshow(np.hstack(list(self.faces)).mean(axis=2), cmap="gray")
+        tint = gaussian_filter(self.importance, (0, 2, 2))
+        image = ax.imshow(np.hstack(list(tint)), cmap="RdBu_r", vmin=-limit, vmax=limit, alpha=0.55)
+        ax.set(xticks=[], yticks=[], title="Regions that drive the score")
+        ax.figure.colorbar(image, ax=ax, label="Fall in log-odds when hidden", location="bottom")
