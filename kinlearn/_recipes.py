@@ -44,6 +44,7 @@ def _dsmm_paper(dataset: str | None) -> Any:
         module__grid=1,
         module__cosine=False,
         module__dropout=0.0,
+        balance=False,
         batch_size=batch_size,
         negative_ratio=negative_ratio,
         negatives="independent",

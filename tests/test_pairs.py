@@ -83,7 +83,7 @@ def test_negatives_cross_families_but_not_folds(seed):
 
 
 def test_each_child_is_as_frequent_among_negatives_and_keeps_its_relation():
-    pairs, family = kin_only([2] * 50)
+    pairs, _ = kin_only([2] * 50)
     relation = np.arange(100) % 2
     X, y = draw_negatives(pairs, relation=relation)
     assert sorted(X.index[y == 0, 1]) == sorted(X.index[y == 1, 1])

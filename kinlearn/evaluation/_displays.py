@@ -184,36 +184,36 @@ class ConvergenceDisplay(Display):
 
 
 class MinerWeightsDisplay(Display):
-    """The share of the sample weight that kin pairs get in each epoch: DSMM's Figure 4.
+    """Where DSMM's sample weight goes in each epoch, as in Figure 4 of its paper.
 
     Parameters
     ----------
-    kin_weight : ndarray of shape (n_epochs,)
-        The shares.
-    negative_ratio : int
-        The number of non-kin pairs for each kin pair.
+    history : list of dict
+        A ``DSMMClassifier``'s ``history``.
 
     Examples
     --------
     >>> from kinlearn.evaluation import MinerWeightsDisplay
-    >>> MinerWeightsDisplay([0.2, 0.4, 0.5], 4).plot().ax_.get_xlabel()
+    >>> epoch = {"kin_weight": 0.5, "error_weight": 0.1, "error_rate": 0.2}
+    >>> MinerWeightsDisplay([epoch]).plot().ax_.get_xlabel()
     'Epoch'
     """
 
-    def __init__(self, kin_weight: Array, negative_ratio: int) -> None:
-        self.kin_weight, self.negative_ratio = kin_weight, negative_ratio
+    def __init__(self, history: list[dict[str, Any]]) -> None:
+        self.history = history
 
     @classmethod
     def from_estimator(cls, estimator: Any, *, ax: Any = None) -> Self:
         """Plot a fitted ``DSMMClassifier``, or a pipeline or search that ends in one."""
-        net = _fitted(estimator, "miner_", "a DSMMClassifier")
-        return cls(np.array(net.history[:, "kin_weight"]), net.negative_ratio).plot(ax)
+        return cls(_fitted(estimator, "miner_", "a DSMMClassifier").history.to_list()).plot(ax)
 
     def _draw(self, ax: Any) -> None:
-        ax.plot(np.arange(len(self.kin_weight)) + 1, self.kin_weight, ".-", label="learned")
-        ax.axhline(0.5, color="grey", linestyle="--", label="balanced classes")
-        ax.axhline(
-            1 / (1 + self.negative_ratio), color="grey", linestyle=":", label="equal weights"
-        )
-        ax.set(xlabel="Epoch", ylabel="Kin pairs' share of the weight", ylim=(0, 1))
+        for key, style, label in (
+            ("kin_weight", "C0.-", "kin pairs"),
+            ("error_weight", "C1.-", "wrongly scored pairs"),
+            ("error_rate", "C1:", "the same without mining"),
+        ):
+            values = [epoch[key] for epoch in self.history]
+            ax.plot(np.arange(len(values)) + 1, values, style, label=label)
+        ax.set(xlabel="Epoch", ylabel="Share of the sample weight", ylim=(0, 1))
         ax.legend()

@@ -60,6 +60,9 @@ class DSMMClassifier(PairClassifier, MiningNet):
         - ``module__dropout``: the dropout on the embeddings (0.2).
     weighting : {"meta", "constant", "focal"}, default="meta"
         The miner; a weight of ``1 / negative_ratio`` for non-kin pairs; or that and focal loss.
+    balance : bool, default=True
+        Keep the two classes' total weights equal, so that the miner chooses within each. In the
+        paper it also sets that share, and then hardly learns which labels to doubt.
     negative_ratio : int, default=4
         The paper's C. 1 gives balanced batches.
     negatives : {"shared", "independent", "listed"}, default="shared"
@@ -80,7 +83,7 @@ class DSMMClassifier(PairClassifier, MiningNet):
         The miner, whose width is ``criterion__hidden_units`` (512).
     miner_optimizer : class, default=torch.optim.Adam
         The miner's optimiser. Under the paper's plain descent it hardly moves.
-    miner_lr : float, default=1e-3
+    miner_lr : float, default=3e-4
         The paper's beta. 0 freezes the miner.
     virtual_lr : float, default=1e-3
         The paper's alpha, the size of the virtual step.
@@ -108,7 +111,8 @@ class DSMMClassifier(PairClassifier, MiningNet):
         The kinship model and the miner.
     history : skorch.history.History
         Each epoch's "train_loss", "valid_loss", "meta_loss", and "kin_weight", the kin pairs'
-        share of the sample weight.
+        share of the sample weight. "error_weight" is the share of the wrongly scored pairs, and
+        "error_rate" what it would be without mining.
     classes_, threshold_, slope_
         As in :class:`CosineClassifier`.
 
@@ -130,6 +134,7 @@ class DSMMClassifier(PairClassifier, MiningNet):
         module: Any = RelationNetwork,
         *,
         weighting: str = "meta",
+        balance: bool = True,
         negative_ratio: int = 4,
         negatives: str = "shared",
         batch_size: int = 32,
@@ -139,7 +144,7 @@ class DSMMClassifier(PairClassifier, MiningNet):
         lr_steps: Sequence[int] = (),
         criterion: Any = Miner,
         miner_optimizer: Any = torch.optim.Adam,
-        miner_lr: float = 1e-3,
+        miner_lr: float = 3e-4,
         virtual_lr: float = 1e-3,
         augment: bool = True,
         symmetric: bool = True,
@@ -163,6 +168,7 @@ class DSMMClassifier(PairClassifier, MiningNet):
             **kwargs,
         )
         self.weighting = weighting
+        self.balance = balance
         self.negative_ratio = negative_ratio
         self.negatives = negatives
         self.lr_steps = lr_steps

@@ -20,6 +20,11 @@ def cross_entropy(logits: Tensor, kin: Tensor) -> Tensor:
     return functional.softplus((1 - 2 * kin) * logits)
 
 
+def balanced(weights: Tensor, kin: Tensor) -> Tensor:
+    """Scale the weights so that each class sums to one half."""
+    return weights / (2 * torch.where(kin > 0, weights @ kin, weights @ (1 - kin)))
+
+
 class Miner(nn.Module):
     """Weighs each pair by its label, prediction and loss.
 
@@ -59,7 +64,7 @@ def _call(model: nn.Module, parameters: dict[str, Tensor], batch: Batch) -> Any:
 
 @cache
 def _load_forward_mode() -> None:
-    """Let torch load its forward-mode rules, which it does through a call that it has deprecated."""
+    """Let torch load its forward-mode rules, which it does by a call that it deprecates."""
     with warnings.catch_warnings(), forward_ad.dual_level():
         warnings.filterwarnings("ignore", ".*torch.jit.script")
         forward_ad.make_dual(torch.zeros(1), torch.zeros(1))

@@ -12,7 +12,9 @@ from ..._core.typing import PathLike
 from ..._core.validation import check_option
 from ..._networks import pretrained
 
-_COSINE_SCALE = 8.0
+# The logit starts as 8 * (cosine - 0.15). Centred, it lets the miner tell a wrong label, which
+# argues for a smaller scale, from a hard pair.
+_COSINE_SCALE, _COSINE_CENTRE = 8.0, 0.15
 COHORT_SIZE = 512
 
 
@@ -72,7 +74,7 @@ class RelationNetwork(nn.Module):
         self.cosine = None
         if cosine and fusion == "relation":
             # Starting as a cosine classifier, r need only learn what the cosine misses.
-            self.cosine = nn.Parameter(torch.tensor([1.0, -0.1]))
+            self.cosine = nn.Parameter(torch.ones(()))
             nn.init.zeros_(self.r[-1].weight)
             self.cohort = nn.Buffer(torch.zeros(COHORT_SIZE, width))
         self.to(memory_format=torch.channels_last)
@@ -131,7 +133,7 @@ class RelationNetwork(nn.Module):
         logits: Tensor = self.r(self.h(torch.stack([a, b], dim=2)).flatten(1))[:, 0]
         if self.cosine is not None:
             similarity = gain * (functional.normalize(a) * functional.normalize(b)).sum(dim=1)
-            logits = logits + _COSINE_SCALE * (self.cosine[0] * similarity + self.cosine[1])
+            logits = logits + _COSINE_SCALE * self.cosine * (similarity - _COSINE_CENTRE)
         return logits
 
     def forward(self, x: Tensor, index: Tensor) -> Tensor:

@@ -11,7 +11,7 @@ from skorch.utils import TeeGenerator
 from torch import Tensor
 
 from ..._networks.pretrained import resolve_device
-from .mining import cross_entropy, miner_objective, seeded
+from .mining import balanced, cross_entropy, miner_objective, seeded
 from .sampling import Batch, LabelledPairs, TrainingSet, make_batch
 
 _FOCUS = 2
@@ -71,7 +71,7 @@ class MiningNet(NeuralNet):
     def get_default_callbacks(self) -> Any:
         extra = [
             (name, PassthroughScoring(name, lower_is_better=None, on_train=True))
-            for name in ("meta_loss", "kin_weight")
+            for name in ("meta_loss", "kin_weight", "error_weight", "error_rate")
         ]
         return [*super().get_default_callbacks(), *extra]
 
@@ -138,21 +138,24 @@ class MiningNet(NeuralNet):
                 "Lower lr, miner_lr or virtual_lr."
             )
 
+    def _mined(self, batch: Batch, logits: Tensor) -> Tensor:
+        weights: Tensor = self.miner_(logits, batch.kin).clamp_min(1e-15)
+        return balanced(weights, batch.kin) * len(weights) if self.balance else weights
+
     def _weights(self, batch: Batch, logits: Tensor, losses: Tensor) -> Tensor:
-        """Return each pair's weight, summing to 1, after teaching the miner if there is one."""
+        """Return each pair's weight, after teaching the miner if there is one."""
         if batch.meta is None:
-            weights = batch.kin + (1 - batch.kin) / self.negative_ratio
-            weights /= weights.sum()
+            weights = balanced(torch.ones_like(batch.kin), batch.kin)
             return weights * (-losses).expm1() ** _FOCUS if self.weighting == "focal" else weights
         objective, meta_loss = miner_objective(
-            self.module_, self.miner_(logits, batch.kin), losses, batch, batch.meta, self.virtual_lr
+            self.module_, self._mined(batch, logits), losses, batch, batch.meta, self.virtual_lr
         )
         self.miner_optimizer_.zero_grad()
         objective.backward()
         self.miner_optimizer_.step()
         self.history.record_batch("meta_loss", meta_loss.item())
         with torch.no_grad():
-            weights = self.miner_(logits, batch.kin).clamp_min(1e-30)
+            weights = self._mined(batch, logits)
         return weights / weights.sum()
 
     def train_step(self, batch: tuple[Batch, Any], **fit_params: Any) -> dict[str, Tensor]:
@@ -169,9 +172,14 @@ class MiningNet(NeuralNet):
         parameters = TeeGenerator(self.get_all_learnable_params())
         self.notify("on_grad_computed", named_parameters=parameters, batch=batch, training=True)
         self.optimizer_.step()
-        share = weights @ pairs.kin / weights.sum().clamp_min(1e-30)
-        self.history.record_batch("kin_weight", share.item())
+        self._record_shares(pairs.kin, logits, weights.detach())
         return {"loss": loss, "y_pred": logits}
+
+    def _record_shares(self, kin: Tensor, logits: Tensor, weights: Tensor) -> None:
+        shares, wrong = weights / weights.sum().clamp_min(1e-30), 1.0 * ((logits > 0) != kin)
+        self.history.record_batch("kin_weight", float(shares @ kin))
+        self.history.record_batch("error_weight", float(shares @ wrong))
+        self.history.record_batch("error_rate", float(balanced(torch.ones_like(kin), kin) @ wrong))
 
     def validation_step(self, batch: tuple[Batch, Any], **fit_params: Any) -> dict[str, Tensor]:
         self.module_.eval()

@@ -1,0 +1,153 @@
+"""Regenerate the tables of the manual's results page, on every data set that is present."""
+
+import torch
+from common import main
+from data import KINFACEW, present
+from detector import detector
+from mining import ablation, corrupted_labels, sharing
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+
+from kinlearn import CosineClassifier, DSMMClassifier, NRMLClassifier, make_verifier
+from kinlearn.evaluation import audit_shortcuts, compare, evaluate
+from kinlearn.evaluation._benchmark import PUBLISHED
+from kinlearn.evaluation._result import percent
+from kinlearn.features import HOG, LBP
+from kinlearn.model_selection import KinshipKFold
+from kinlearn.preprocessing import IntraClassWhitening
+
+# Fang et al. (2016), Tables I and II.
+PUBLISHED_NRML = {
+    "KinFaceW-I": {"LBP": 72.82, "HOG": 77.46},
+    "KinFaceW-II": {"LBP": 72.85, "HOG": 74.70},
+}
+
+
+def _recipes(dataset):
+    headers = [
+        "Recipe",
+        "Accuracy",
+        "95% interval",
+        "AUC",
+        "ECE",
+        "Colour-matched",
+        "Best threshold",
+    ]
+    rows = []
+
+    def add(name, result, matched=None):
+        found = result.summary()
+        interval = f"{percent(found['low'])} to {percent(found['high'])}"
+        figures = [
+            percent(found["accuracy"]),
+            interval,
+            percent(found["auc"]),
+            percent(found["ece"]),
+        ]
+        matched = "n/a" if matched is None else percent(matched.accuracy)
+        rows.append([name, *figures, matched, percent(result.best_threshold_accuracy)])
+        print(dataset, rows[-1], flush=True)
+
+    for data in present(dataset):
+        audit = audit_shortcuts(data)
+        add("colour alone", audit.color, audit.color_matched)
+        names = ["ssml-lbp", "ssml-hog", "dsmm", "fusion"]
+        if torch.cuda.is_available() and dataset != "FIW":
+            names.append("dsmm-paper")
+        for name in names:
+            audit = audit_shortcuts(data, make_verifier(name, dataset=dataset.lower()))
+            add(name, audit.model, audit.model_matched)
+            if name == "fusion" and "triples" in data:
+                for label, side in zip(("fathers", "mothers"), data.triples.T, strict=True):
+                    add(f"fusion, {label}", audit.model.subset(side))
+                add("fusion, triples", audit.model.for_triples(data.triples))
+    return headers, rows
+
+
+def kinfacew_i():
+    return _recipes("KinFaceW-I")
+
+
+def kinfacew_ii():
+    return _recipes("KinFaceW-II")
+
+
+def tskinface():
+    return _recipes("TSKinFace")
+
+
+def cornell():
+    return _recipes("Cornell")
+
+
+def fiw():
+    return _recipes("FIW")
+
+
+def restricted():
+    """The SSML paper's setting: one model for each relation, on the listed pairs alone."""
+    rows = []
+    for data in present(*KINFACEW):
+        for step in (LBP(), HOG()):
+            feature = type(step).__name__
+            recipe, ssml = feature.lower(), PUBLISHED[data.name][f"SSML, {feature}"]
+            ours = make_verifier(f"ssml-{recipe}").set_params(ssmlclassifier__negatives="listed")
+            nrml = make_pipeline(step, IntraClassWhitening(), NRMLClassifier())
+            for name, model, published in (
+                (f"ssml-paper-{recipe}", make_verifier(f"ssml-paper-{recipe}"), ssml),
+                (f"ssml-{recipe}", ours, ssml),
+                (f"NRML, {feature}", nrml, PUBLISHED_NRML[data.name][feature]),
+            ):
+                result = evaluate(model, data, per_relation=True)
+                figures = (result.accuracy, result.best_threshold_accuracy)
+                rows.append([data.name, name, *map(percent, figures), f"{published:.2f}"])
+    return ["Data set", "Model", "Accuracy", "Best threshold", "Published"], rows
+
+
+def learning():
+    """Default SSML against a cosine whose whitening and normalisation are tuned for it."""
+    grid = {
+        "intraclasswhitening__n_components": [40, 70, 100, 150],
+        "intraclasswhitening__shrinkage": [0.1, 0.3, 0.6],
+        "cosineclassifier__normalize": [False, True],
+    }
+    cosine = make_pipeline(IntraClassWhitening(), CosineClassifier())
+    rows = []
+    for data in present(*KINFACEW):
+        for name in ("ssml-lbp", "ssml-hog"):
+            ssml = make_verifier(name)
+            tuned = make_pipeline(ssml[0], GridSearchCV(cosine, grid, cv=KinshipKFold(4)))
+            results = [evaluate(model, data) for model in (ssml, tuned)]
+            gain, low, high, _ = (f"{100 * value:+.1f}" for value in compare(*results))
+            figures = (percent(result.accuracy) for result in results)
+            rows.append([data.name, name, *figures, gain, f"{low} to {high}"])
+    return ["Data set", "Recipe", "SSML", "Tuned cosine", "Gain", "95% interval"], rows
+
+
+def dsmm_inputs():
+    """``DSMMClassifier()`` at its defaults, on whitened LBP and on the images themselves."""
+    on_lbp = make_pipeline(LBP(), IntraClassWhitening(), DSMMClassifier())
+    rows = [
+        [data.name, *(percent(evaluate(m, data).accuracy) for m in (on_lbp, DSMMClassifier()))]
+        for data in present(*KINFACEW)
+    ]
+    return ["Data set", "Whitened LBP", "Images"], rows
+
+
+def transfer():
+    sets = present(*KINFACEW, "TSKinFace")
+    model = make_verifier("dsmm")
+    rows = [
+        [
+            a.name,
+            *("n/a" if a is b else percent(evaluate(model, b, train=a).accuracy) for b in sets),
+        ]
+        for a in sets
+    ]
+    return ["Trained on", *(data.name for data in sets)], rows
+
+
+if __name__ == "__main__":
+    recipes = [kinfacew_i, kinfacew_ii, tskinface, cornell, fiw]
+    studies = [restricted, learning, transfer, dsmm_inputs, ablation, sharing, corrupted_labels]
+    main(__doc__, [*recipes, *studies, detector])
