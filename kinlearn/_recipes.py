@@ -22,6 +22,7 @@ _PAPER_BATCHES = {
     "tskinface": (16, 2),
     "cornell": (8, 4),
 }
+_PLAIN: dict[str, Any] = {"smoothing": 0.0, "focus": 0.0, "mirror": False}
 
 
 def _ssml_paper(descriptor: Any) -> Pipeline:
@@ -119,9 +120,9 @@ def make_verifier(recipe: str = "ssml-lbp", *, dataset: str | None = None) -> An
     if recipe == "dsmm-paper":
         return _dsmm_paper(dataset)
     if recipe == "ssml-paper-lbp":
-        return _ssml_paper(LBP(sqrt=False, mirror=False))
+        return _ssml_paper(LBP(sqrt=False, **_PLAIN))
     if recipe == "ssml-paper-hog":
-        return _ssml_paper(HOG(signed=False, norm="l2", mirror=False))
+        return _ssml_paper(HOG(signed=False, norm="l2", **_PLAIN))
     return make_pipeline(
         LBP() if recipe == "ssml-lbp" else HOG(), IntraClassWhitening(), SSMLClassifier()
     )

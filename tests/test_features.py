@@ -2,11 +2,13 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
+from scipy.ndimage import gaussian_filter
 from skimage import color, data, feature
 
 from kinlearn._core.face_map import cache
 from kinlearn.features import HOG, LBP, ColorHistogram, ColorStatistics
 
+PLAIN = {"smoothing": 0, "focus": 0, "mirror": False}
 GREY = np.stack([data.camera()[i : i + 64, 200:264] for i in (60, 120, 400)])
 
 
@@ -16,7 +18,7 @@ def test_lbp_counts_the_patterns_of_scikit_image():
         codes = feature.local_binary_pattern(image, 8, 1, "nri_uniform").astype(int)
         cells = codes.reshape(8, 8, 8, 8).transpose(0, 2, 1, 3).reshape(64, 64)
         expected = np.concatenate([np.bincount(cell, minlength=59) for cell in cells])
-        counts = 64 * LBP(sqrt=False, mirror=False).transform([image])[0]
+        counts = 64 * LBP(sqrt=False, **PLAIN).transform([image])[0]
         # scikit-image decides an exact tie between interpolated pixels by its rounding error.
         assert np.abs(counts - expected).sum() <= 2 * ties
 
@@ -26,7 +28,7 @@ def test_hog_equals_scikit_image():
         np.hstack([feature.hog(g.astype(float), 9, (c, c), (1, 1), "L2") for c in (4, 8)])
         for g in GREY
     ]
-    assert_allclose(HOG(signed=False, norm="l2", mirror=False).transform(GREY), expected, atol=1e-3)
+    assert_allclose(HOG(signed=False, norm="l2", **PLAIN).transform(GREY), expected, atol=1e-3)
 
 
 def test_signed_hog_equals_a_plain_loop():
@@ -37,14 +39,22 @@ def test_signed_hog_equals_a_plain_loop():
         right = grey[r, c + 1] - grey[r, c - 1] if 0 < c < 63 else 0
         angle = np.degrees(np.arctan2(down, right)) % 360
         expected[r // 4, c // 4, int(angle // 40)] += np.hypot(down, right) / 16
-    ours = HOG(mirror=False).transform(GREY[1:2])[0]
+    ours = HOG(**PLAIN).transform(GREY[1:2])[0]
     assert_allclose(ours[:2304], np.sqrt(expected).ravel(), atol=1e-6)
 
 
 @pytest.mark.parametrize("descriptor", [LBP, HOG])
 def test_mirror_averages_both_views(descriptor):
     plain = descriptor(mirror=False).transform
-    assert_allclose(descriptor().transform(GREY), (plain(GREY) + plain(GREY[:, :, ::-1])) / 2)
+    assert_allclose(descriptor().transform(GREY), (plain(GREY) + plain(GREY[:, :, ::-1])) / 2, 1e-5)
+
+
+def test_smoothing_and_focus_act_on_the_grid_of_cells():
+    cells = LBP(sqrt=False, **PLAIN).transform(GREY).reshape(3, 8, 8, 59)
+    y, x = (np.indices((8, 8)) - 3.5) / 4
+    expected = np.sqrt(gaussian_filter(cells, (0, 1, 1, 0))) * np.exp(-2 * (x**2 + y**2))[..., None]
+    ours = LBP(smoothing=1, focus=2, mirror=False).transform(GREY)
+    assert_allclose(ours, expected.reshape(3, -1), atol=1e-6)
 
 
 def test_colour_statistics_are_those_of_lab(faces):

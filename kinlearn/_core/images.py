@@ -106,3 +106,9 @@ def to_grey(images: Array) -> Array:
     """Convert a stack of RGB images as Pillow does."""
     strip = Image.fromarray(images.reshape(-1, *images.shape[2:]))
     return np.asarray(strip.convert("L")).reshape(images.shape[:3])
+
+
+def centre_weights(grid: int, focus: float) -> Array:
+    """Weigh a grid's cells by ``exp(-focus * r**2)``, where ``r`` is 1 at the middle of an edge."""
+    place = (np.arange(grid) + 0.5) * 2 / grid - 1
+    return np.exp(-focus * np.add.outer(place**2, place**2), dtype=np.float32)

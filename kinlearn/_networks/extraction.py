@@ -13,6 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from .._core.images import centre_weights
 from .._core.pairs import file_stamp
 from .._core.typing import Array, PathLike
 from .._core.validation import check_option
@@ -76,8 +77,7 @@ def _pool(output: Tensor, pooling: Pooling) -> Tensor:
     if pooling.sqrt:
         values = values.sign() * values.abs().sqrt()
     if values.ndim == 4:
-        place = (torch.arange(pooling.grid, device=values.device) + 0.5) * 2 / pooling.grid - 1
-        values = values * torch.exp(-pooling.focus * (place[:, None] ** 2 + place**2))
+        values = values * values.new_tensor(centre_weights(pooling.grid, pooling.focus))
     return values.flatten(1).clone()
 
 

@@ -7,11 +7,11 @@ import numpy as np
 from .._core.images import to_grey
 from .._core.typing import Array
 from .._core.validation import check_option
-from ._base import SIZE, Descriptor
+from ._base import SIZE, CellDescriptor, cell_starts
 
 _CELL, _BINS = 4, 9
 _GRID = SIZE // _CELL
-_CELL_START = _BINS * np.add.outer(np.arange(SIZE) // _CELL * _GRID, np.arange(SIZE) // _CELL)
+_CELL_START = cell_starts(_CELL, _BINS)
 _SLOPES = np.arange(-255, 256)
 
 
@@ -31,18 +31,21 @@ def _histograms(grey: Array, signed: bool) -> Array:
     np.subtract(grey.ravel()[2:], grey.ravel()[:-2], out=right.ravel()[1:-1])
     right[:, :, [0, -1]] = 0
     table = _bin_table(signed)
-    entry = (down * len(_SLOPES) + right + len(table) // 2).astype(np.intp)
-    slots = table.take(entry) + _CELL_START
-    length = _GRID**2 * _BINS
-    slots += length * np.arange(n)[:, None, None]
-    sums = np.bincount(slots.ravel(), np.sqrt(down**2 + right**2).ravel(), n * length)
-    return sums.astype(np.float32).reshape(n, _GRID, _GRID, _BINS) / (255 * _CELL**2)
+    slots = (
+        table.take((down * len(_SLOPES) + right + len(table) // 2).astype(np.intp)) + _CELL_START
+    )
+    magnitudes = np.sqrt(down**2 + right**2)
+    sums = [
+        np.bincount(face.ravel(), weights.ravel(), _GRID**2 * _BINS)
+        for face, weights in zip(slots, magnitudes, strict=True)
+    ]
+    return np.array(sums, dtype=np.float32).reshape(n, _GRID, _GRID, _BINS) / (255 * _CELL**2)
 
 
-class HOG(Descriptor):
+class HOG(CellDescriptor):
     """Histograms of oriented gradients: 9 bins in cells of 4, then of 8 pixels, 2,880 in all.
 
-    Faces are resized to 64 x 64 grey pixels. ``HOG(signed=False, norm="l2", mirror=False)``
+    Faces are resized to 64 x 64 grey pixels. With ``norm="l2"`` and the other options off, it
     equals scikit-image's ``hog`` with one cell in a block, at those two cell sizes.
 
     Parameters
@@ -51,6 +54,11 @@ class HOG(Descriptor):
         Spread the bins over 360 degrees, to tell dark-to-light from light-to-dark edges.
     norm : {"sqrt", "l2"}, default="sqrt"
         Take the square root of each bin, or scale each cell to unit length.
+    smoothing : float, default=0.5
+        Share each histogram with its neighbours, by a Gaussian of this many cells.
+    focus : float, default=0.75
+        Weigh a cell at the distance ``r`` from the centre by ``exp(-focus * r**2)``, where
+        ``r`` is 1 at the middle of an edge.
     mirror : bool, default=True
         Average the descriptors of the face and its mirror image.
     n_jobs : int, default=None
@@ -69,11 +77,15 @@ class HOG(Descriptor):
         *,
         signed: bool = True,
         norm: str = "sqrt",
+        smoothing: float = 0.5,
+        focus: float = 0.75,
         mirror: bool = True,
         n_jobs: int | None = None,
     ) -> None:
         self.signed = signed
         self.norm = norm
+        self.smoothing = smoothing
+        self.focus = focus
         self.mirror = mirror
         self.n_jobs = n_jobs
 
@@ -87,9 +99,9 @@ class HOG(Descriptor):
         small = _histograms(grey, bool(self.signed))
         rows = small[:, ::2] + small[:, 1::2]
         large = (rows[:, :, ::2] + rows[:, :, 1::2]) / 4
-        cells = np.hstack([grid.reshape(len(grey), -1, _BINS) for grid in (small, large)])
+        return np.hstack([self._focused(self._normed(self._smoothed(c))) for c in (small, large)])
+
+    def _normed(self, cells: Array) -> Array:
         if self.norm == "sqrt":
-            np.sqrt(cells, out=cells)
-        else:
-            cells /= np.sqrt(np.einsum("ncb,ncb->nc", cells, cells) + 1e-10)[:, :, None]
-        return cells.reshape(len(grey), -1)
+            return np.sqrt(cells)
+        return cells / np.sqrt(np.einsum("...b,...b", cells, cells) + 1e-10)[..., None]

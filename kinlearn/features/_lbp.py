@@ -4,7 +4,7 @@ import numpy as np
 
 from .._core.images import to_grey
 from .._core.typing import Array
-from ._base import SIZE, Descriptor
+from ._base import SIZE, CellDescriptor, cell_starts
 
 _CELL, _BINS = 8, 59
 _GRID = SIZE // _CELL
@@ -32,7 +32,7 @@ def _bin_tables() -> tuple[Array, Array]:
 
 _BIN_OF_CODE, _MIRRORED_BIN = _bin_tables()
 _MIRRORED = np.arange(_GRID**2 * _BINS).reshape(_GRID, _GRID, _BINS)[:, ::-1, _MIRRORED_BIN].ravel()
-_CELL_START = _BINS * np.add.outer(np.arange(SIZE) // _CELL * _GRID, np.arange(SIZE) // _CELL)
+_CELL_START = cell_starts(_CELL, _BINS)
 
 
 def _codes(grey: Array) -> Array:
@@ -59,7 +59,7 @@ def _codes(grey: Array) -> Array:
     return codes.reshape(n, width, width)[:, :SIZE, :SIZE]
 
 
-class LBP(Descriptor):
+class LBP(CellDescriptor):
     """Histograms of uniform local binary patterns: 8 x 8 cells of 59 bins, 3,776 in all.
 
     Faces are resized to 64 x 64 grey pixels. The patterns are those of scikit-image's
@@ -69,6 +69,11 @@ class LBP(Descriptor):
     ----------
     sqrt : bool, default=True
         Take the square root of each cell's histogram, which sums to 1 before.
+    smoothing : float, default=0.5
+        Share each histogram with its neighbours, by a Gaussian of this many cells.
+    focus : float, default=0.75
+        Weigh a cell at the distance ``r`` from the centre by ``exp(-focus * r**2)``, where
+        ``r`` is 1 at the middle of an edge.
     mirror : bool, default=True
         Average the descriptors of the face and its mirror image.
     n_jobs : int, default=None
@@ -83,18 +88,28 @@ class LBP(Descriptor):
     """
 
     def __init__(
-        self, *, sqrt: bool = True, mirror: bool = True, n_jobs: int | None = None
+        self,
+        *,
+        sqrt: bool = True,
+        smoothing: float = 0.5,
+        focus: float = 0.75,
+        mirror: bool = True,
+        n_jobs: int | None = None,
     ) -> None:
         self.sqrt = sqrt
+        self.smoothing = smoothing
+        self.focus = focus
         self.mirror = mirror
         self.n_jobs = n_jobs
 
     def _describe(self, images: Array) -> Array:
-        n, length = len(images), len(_MIRRORED)
-        slots = _BIN_OF_CODE.take(_codes(to_grey(images))) + _CELL_START
-        slots += length * np.arange(n)[:, None, None]
-        counts = np.bincount(slots.ravel(), minlength=n * length)
-        features = counts.astype(np.float32).reshape(n, length) / _CELL**2
-        if self.sqrt:
-            np.sqrt(features, out=features)
-        return (features + features.take(_MIRRORED, axis=1)) / 2 if self.mirror else features
+        slots = _BIN_OF_CODE.take(_codes(to_grey(images)))
+        slots += _CELL_START
+        counts = [np.bincount(face.ravel(), minlength=len(_MIRRORED)) for face in slots]
+        cells = np.array(counts, dtype=np.float32).reshape(-1, _GRID, _GRID, _BINS)
+        cells = self._smoothed(cells / _CELL**2)
+        features = self._focused(np.sqrt(cells, out=cells) if self.sqrt else cells)
+        if self.mirror:
+            features += features.take(_MIRRORED, axis=1)
+            features /= 2
+        return features

@@ -261,7 +261,8 @@ class DSMMClassifier(PairClassifier, MiningNet):
         train, valid = self._split(everything)
         try:
             sets = TrainingSet(train, self.negatives), valid
-            MiningNet.partial_fit(self, sets, epochs=n_epochs - len(self.history))
+            epochs = n_epochs - len(self.history)
+            MiningNet.partial_fit(self, data, kin, epochs=epochs, sets=sets)
             cohort = train.index[:: -(-2 * len(train) // COHORT_SIZE)].ravel()
             self.module_.remember(embed_faces(self.module_, train.faces[cohort]))
             reference = train if valid is None else valid
@@ -312,7 +313,7 @@ class DSMMClassifier(PairClassifier, MiningNet):
 
     def get_split_datasets(self, X: Any, y: Any = None, **fit_params: Any) -> Any:
         """Return the two data sets that ``fit`` has made."""
-        return X
+        return fit_params["sets"]
 
     def notify(self, method_name: str, **kwargs: Any) -> None:
         """Call the callbacks, and write the checkpoint once they have all seen an epoch end."""

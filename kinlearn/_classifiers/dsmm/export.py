@@ -23,6 +23,8 @@ def export_net(net: Any) -> dict[str, Any]:
     for name in _OPTIMIZERS:
         if getattr(torch.optim, params[name].__name__, None) is params[name]:
             params[name] = params[name].__name__
+    if not net.__sklearn_is_fitted__():
+        return {"params": params}
     return {
         "params": params,
         "fitted": {name: getattr(net, name) for name in _FITTED if hasattr(net, name)},
@@ -37,6 +39,8 @@ def restore_net(cls: Any, state: dict[str, Any]) -> Any:
         params[name] = getattr(torch.optim, params[name])
         if not issubclass(params[name], torch.optim.Optimizer):
             raise ValueError(f"{name} is not an optimiser")
+    if "weights" not in state:
+        return cls(**params | _CLASSES)
     # The file has all the weights, so no download or weights file is needed to build the net.
     net = cls(**{**params, **_CLASSES, "module__weights": None})
     vars(net).update({name: value for name, value in state["fitted"].items() if name in _FITTED})
