@@ -8,7 +8,7 @@ from kinlearn._core.extras import has_extra
 
 os.environ.setdefault("MPLBACKEND", "agg")
 
-collect_ignore_glob = []
+collect_ignore_glob = ["docs/conf.py"]
 if not has_extra("torch"):
     collect_ignore_glob += ["*/dsmm/*", "*/_networks/*", "*_deep.py", "*test_dsmm*"]
 if not has_extra("plot"):

@@ -1,14 +1,24 @@
 """Regenerate the tables of the manual's results page, on every data set that is present."""
 
+from itertools import product
+
+import numpy as np
 import torch
 from common import main
 from data import KINFACEW, present
 from detector import detector
+from metric_learn_jobs import embed_all, with_metric_learn
 from mining import ablation, corrupted_labels, sharing
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
-from kinlearn import CosineClassifier, DSMMClassifier, NRMLClassifier, make_verifier
+from kinlearn import (
+    CosineClassifier,
+    DSMMClassifier,
+    NRMLClassifier,
+    SSMLClassifierCV,
+    make_verifier,
+)
 from kinlearn.evaluation import audit_shortcuts, compare, evaluate
 from kinlearn.evaluation._benchmark import PUBLISHED
 from kinlearn.evaluation._result import percent
@@ -104,6 +114,46 @@ def restricted():
     return ["Data set", "Model", "Accuracy", "Best threshold", "Published"], rows
 
 
+def metric_learn():
+    """ITML and LMNN on our whitened features, in the same setting, and scored by the cosine."""
+    rows = []
+    for data in present(*KINFACEW):
+        for step in (LBP(), HOG()):
+            parts = []
+            for (train, test), relation in product(data.cv, np.unique(data.relation)):
+                train, test = (side[data.relation[side] == relation] for side in (train, test))
+                steps = make_pipeline(step, IntraClassWhitening())
+                X = steps.fit_transform(data.X[train], data.y[train])
+                parts.append((X, data.y[train], steps.transform(data.X[test]), data.y[test]))
+            for name in ("ITML", "LMNN"):
+                jobs = [(X.faces, X.index, y, X_test.faces) for X, y, X_test, _ in parts]
+                scores = [
+                    CosineClassifier().fit(X.with_faces(a), y).score(X_test.with_faces(b), y_test)
+                    for (X, y, X_test, y_test), (a, b) in zip(
+                        parts, with_metric_learn(embed_all, name, jobs)[0], strict=True
+                    )
+                ]
+                rows.append([data.name, f"{name}, {type(step).__name__}", percent(np.mean(scores))])
+    return ["Data set", "Model", "Accuracy"], rows
+
+
+def tuning():
+    """The path estimator against a grid search over the same 20 settings, both inside each fold."""
+    deltas, gammas = [1, 2, 4, 8], [0.03, 0.1, 0.3, 1, 2]
+    grid = {"ssmlclassifier__delta": deltas, "ssmlclassifier__gamma": gammas}
+    models = {
+        "GridSearchCV": GridSearchCV(make_verifier(), grid, cv=KinshipKFold(5)),
+        "SSMLClassifierCV": make_pipeline(
+            LBP(), IntraClassWhitening(), SSMLClassifierCV(deltas, gammas)
+        ),
+    }
+    rows = [
+        [data.name, *(percent(evaluate(model, data).accuracy) for model in models.values())]
+        for data in present("KinFaceW-II")
+    ]
+    return ["Data set", *models], rows
+
+
 def learning():
     """Default SSML against a cosine whose whitening and normalisation are tuned for it."""
     grid = {
@@ -149,5 +199,6 @@ def transfer():
 
 if __name__ == "__main__":
     recipes = [kinfacew_i, kinfacew_ii, tskinface, cornell, fiw]
-    studies = [restricted, learning, transfer, dsmm_inputs, ablation, sharing, corrupted_labels]
-    main(__doc__, [*recipes, *studies, detector])
+    studies = [restricted, metric_learn, learning, tuning, transfer]
+    dsmm = [dsmm_inputs, ablation, sharing, corrupted_labels]
+    main(__doc__, [*recipes, *studies, *dsmm, detector])

@@ -139,6 +139,7 @@ def load(path: PathLike) -> Any:
     with open(os.path.expanduser(path), "rb") as file:
         try:
             with np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
+                assert arrays.zip is not None
                 if sum(entry.file_size for entry in arrays.zip.infolist()) > MAX_BYTES:
                     raise ValueError(f"it unpacks to more than {MAX_BYTES >> 30} GB")
                 if arrays.zip.testzip() is not None:

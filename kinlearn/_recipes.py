@@ -75,7 +75,7 @@ def _fusion() -> FusionClassifier:
         "colour": ColorHistogram(),
     }
     # The fusion calibrates on held-out families itself, so its members train on all pairs.
-    relation = {"weighting": "constant", "train_split": None}
+    relation: dict[str, Any] = {"weighting": "constant", "train_split": None}
     members = [
         (name, make_pipeline(*steps, IntraClassWhitening(200), kinlearn.DSMMClassifier(**relation)))
         for name, steps in networks.items()

@@ -109,6 +109,14 @@ def test_whole_photos_are_cropped_even_for_a_model_fitted_on_crops(run, faces):
     )
 
 
+def test_three_kin_pairs_train_without_claiming_an_accuracy(run, album):
+    Path("few.csv").write_text(
+        "\n".join(Path("list.csv").read_text("utf-8").splitlines()[:5]), "utf-8"
+    )
+    assert json.loads(run("train", "few.csv", "-o", "few", "--json")) == {"model": "few"}
+    assert "Probability" in run("verify", "few", "사진/face 0.png", "사진/face 1.png")
+
+
 def test_search_ranks_a_copy_first_and_skips_the_probe(run, album):
     shutil.copy("사진/face 4.png", "사진/twin.PNG")
     Path("사진/Thumbs.db").touch()

@@ -281,6 +281,15 @@ def test_a_killed_run_resumes_exactly_and_other_data_does_not():
     assert count.epochs == 8
 
 
+def test_ctrl_c_is_not_taken_for_early_stopping():
+    class Interrupting(torch.optim.SGD):
+        def step(self):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        DSMMClassifier(optimizer=Interrupting).fit(X, Y)
+
+
 def test_a_nan_loss_stops_the_fit():
     net = DSMMClassifier(optimizer=torch.optim.SGD, lr=1e30)
     with pytest.raises(FloatingPointError, match=r"NaN .* epoch 1"):

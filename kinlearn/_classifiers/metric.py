@@ -49,7 +49,9 @@ class MetricClassifier(PairClassifier, PairTransformer):
             self.cohort_mean_ = cohort.mean(axis=0)
             cohort = cohort - self.cohort_mean_
             # A root of the covariance, with no more columns than faces or features.
-            self.cohort_spread_ = np.linalg.qr(cohort, mode="r").T / np.sqrt(len(cohort))
+            self.cohort_spread_ = np.transpose(np.linalg.qr(cohort, mode="r")) / np.sqrt(
+                len(cohort)
+            )
         self._calibrate(self._similarity(pairs, optimism), kin)
         self.classes_ = classes
         return self

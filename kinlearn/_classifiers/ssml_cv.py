@@ -110,7 +110,9 @@ class SSMLClassifierCV(SSMLClassifier):
         candidates = [{"delta": d, "gamma": g, "identity_weight": w} for d, w, g in grid]
         if not candidates:
             raise ValueError("deltas, gammas and identity_weights must each hold a value.")
-        splitter = KinshipKFold(self.cv) if isinstance(self.cv, Integral) else check_cv(self.cv)
+        splitter = (
+            KinshipKFold(int(self.cv)) if isinstance(self.cv, Integral) else check_cv(self.cv)
+        )
         path = self._single(tol=max(self.tol, _PATH_TOL), warm_start=True)
         y = kin.astype(int)
         scores = Parallel(self.n_jobs)(

@@ -20,8 +20,10 @@ def _show_warning(message: object, *_: Any, **__: Any) -> None:
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
     args = make_parser().parse_args(argv)
+    from .._core.progress import showing_progress
+
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), showing_progress():
             warnings.showwarning = _show_warning
             import_module(f".{args.command}", __name__).run(args)
     except (ValueError, OSError, ImportError, FloatingPointError) as error:

@@ -1,5 +1,6 @@
 """``kinlearn train``."""
 
+import warnings
 from argparse import Namespace
 
 from .._core.files import check_output
@@ -11,14 +12,17 @@ from .common import own_data, to_json
 def run(args: Namespace) -> None:
     data, model = own_data(args.pairs, args)
     check_output(args.output, [args.pairs, *data.paths])
-    findings = run_benchmark(data, model, args.recipe, n_jobs=args.n_jobs)
     model.fit(data.X, data.y)
-    # On a few hundred pairs, training scores alone would give overconfident probabilities.
-    model[-1]._recalibrate(findings.result.scores, findings.result.kin)
+    findings = None
+    if any(len(train) for train, _ in data.cv):
+        findings = run_benchmark(data, model, args.recipe, n_jobs=args.n_jobs)
+        # On a few hundred pairs, training scores alone would give overconfident probabilities.
+        model[-1]._recalibrate(findings.result.scores, findings.result.kin)
+    else:
+        warnings.warn("One fold holds all the pairs, so the accuracy is unknown.", stacklevel=1)
     save(model, args.output)
     if args.json:
-        print(to_json({**findings.as_dict(), "model": args.output}))
+        print(to_json({**(findings.as_dict() if findings else {}), "model": args.output}))
     else:
-        print(
-            f"{findings}\nSaved the model, fitted on all {len(data.y):,} pairs, to {args.output}."
-        )
+        print(f"{findings}\n" if findings else "", end="")
+        print(f"Saved the model, fitted on all {len(data.y):,} pairs, to {args.output}.")

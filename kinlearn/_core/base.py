@@ -10,7 +10,7 @@ from .typing import Array
 from .validation import as_image_pairs
 
 
-class PairTransformer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
+class PairTransformer(TransformerMixin, BaseEstimator):
     """A step whose output is ``Pairs``."""
 
     def set_output(self, *, transform: str | None = None) -> Self:

@@ -12,6 +12,7 @@ from joblib import Parallel, delayed, effective_n_jobs
 
 from .images import FaceError
 from .pairs import Pairs, is_file
+from .progress import tracked
 from .typing import Array
 from .validation import digest
 
@@ -63,7 +64,7 @@ def _fingerprint(face: Any) -> Hashable:
     try:
         with open(face, "rb") as file:
             # The type tells a path that is vouched for as a crop from one that is not.
-            return type(face), hashlib.file_digest(file, "sha256").digest()
+            return type(face).__name__, hashlib.file_digest(file, "sha256").digest()
     except OSError:
         return None  # Never stored: reading the face fails too, and reports why.
 
@@ -116,10 +117,10 @@ def map_faces(
     n_workers = effective_n_jobs(n_jobs)
     step = _BLOCK * int(np.clip(len(missing) // (4 * n_workers * _BLOCK), 1, 16))
     chunks = [missing[start : start + step] for start in range(0, len(missing), step)]
-    parallel = Parallel(n_jobs if len(chunks) > 1 else 1, prefer=prefer)
+    parallel = Parallel(n_jobs if len(chunks) > 1 else 1, prefer=prefer, return_as="generator")
     results = parallel(delayed(_compute)([items[i] for i in c], read, describe) for c in chunks)
     problems = {}
-    for chunk, (blocks, failed) in zip(chunks, results, strict=True):
+    for chunk, (blocks, failed) in zip(chunks, tracked(results, "Faces", len(chunks)), strict=True):
         problems.update({int(chunk[i]): message for i, message in failed.items()})
         for start, block in zip(range(0, len(chunk), _BLOCK), blocks, strict=False):
             done = chunk[start : start + _BLOCK]

@@ -4,7 +4,7 @@ import threading
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from .pairs import is_file
 from .typing import Array
@@ -87,7 +87,7 @@ def read_image(face: Any) -> Image.Image:
                 image = _as_shown(file)
         else:
             image = _as_shown(face if isinstance(face, Image.Image) else _from_array(face))
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise FaceError("is empty or not an image") from None
     except (OSError, SyntaxError, Image.DecompressionBombError) as error:
         raise FaceError(f"cannot be read: {getattr(error, 'strerror', None) or error}") from None

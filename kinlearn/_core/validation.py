@@ -78,7 +78,7 @@ def as_pairs(X: Any) -> Pairs:
     if faces.size == 0:
         raise ValueError(f"The faces are empty: X has the shape {pairs.shape}.")
     if faces.dtype.kind == "f":
-        finite = np.isfinite(faces).reshape(len(faces), -1).all(axis=1)
+        finite: Any = np.isfinite(faces).reshape(len(faces), -1).all(axis=1)
         if not finite.all():
             rows = np.flatnonzero(~finite[pairs.index].all(axis=1))
             raise ValueError(

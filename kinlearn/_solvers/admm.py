@@ -125,7 +125,7 @@ def solve(
         Z = _project_psd((state[0] + state[1]) / 2)
         U = state - Z
 
-    metric = _keep_rows(Z, W.any(axis=1))  # Only W has exact zeros.
+    metric = _keep_rows(Z, np.linalg.norm(W, axis=1) > 0)  # Only W has exact zeros.
     if gamma > 0:
         metric = _prune(metric, lambda M: loss(M)[0] + penalty(M, M), min(tol, 1e-3))
     columns = dict(zip(("objective", "residual", "rho"), np.array(history).T, strict=True))

@@ -56,7 +56,7 @@ class LBFGS:
             else:
                 break
             change = loss_gradient - self._gradient
-            ss, sy = np.vdot(step, step), max(np.vdot(step, change), 0.0)
+            ss, sy = float(np.vdot(step, step)), max(float(np.vdot(step, change)), 0.0)
             if ss == 0:
                 break
             self._memory.append((step, change, ss, sy))

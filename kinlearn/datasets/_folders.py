@@ -42,7 +42,8 @@ def _kin_pairs(family: Path) -> list[tuple[Path, Path]]:
             f"{unclear[0]} names no role, while others in its family do. Put one of "
             f"{sorted(_PARENT | _CHILD)} in its name, or list the pairs in a CSV file."
         )
-    return list(product(*([f for f in files if roles[f] == r] for r in ("parent", "child"))))
+    parents, children = ([f for f in files if roles[f] == role] for role in ("parent", "child"))
+    return list(product(parents, children))
 
 
 def read_family_folders(folder: Path) -> list[tuple[str, Path, Path]]:

@@ -5,12 +5,12 @@ import io
 import posixpath
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from bs4.dammit import UnicodeDammit
 
 from .._core.images import IMAGE_SUFFIXES
 from .._core.typing import Array, PathLike
@@ -33,7 +33,8 @@ _LABELS = dict.fromkeys(("1", "+1", "yes", "y", "true", "kin"), True) | dict.fro
 _Rows = list[tuple[int, list[str]]]
 
 
-class PairTable(NamedTuple):
+@dataclass
+class PairTable:
     """``index`` points into ``names``, and ``line`` gives each row's line in the file."""
 
     names: list[str]
@@ -106,6 +107,8 @@ def _check_no_hidden_labels(
 def _decode(path: Path) -> str:
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"{path} is larger than the limit of {MAX_BYTES >> 30} GB for a list.")
+    from bs4.dammit import UnicodeDammit
+
     # Spreadsheets save UTF-8, UTF-16 with a byte order mark, or the Windows code page.
     text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).unicode_markup
     return text or ""

@@ -111,7 +111,7 @@ def load_tskinface(
     both = _families(folder, "FMSD")
     rows = []
     for name in relations:
-        parent, child = name.upper()
+        parent, child = name[0].upper(), name[1].upper()
         families = _families(folder, f"FM{child}") + both
         size = max(1, len(families) // N_FOLDS)
         for i, files in enumerate(families):

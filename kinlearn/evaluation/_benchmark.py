@@ -93,7 +93,7 @@ def run_benchmark(
     audit: bool = False,
     n_jobs: int | None = None,
 ) -> Benchmark:
-    options: dict[str, Any] = {"per_relation": per_relation, "n_jobs": n_jobs, "progress": True}
+    options: dict[str, Any] = {"per_relation": per_relation, "n_jobs": n_jobs}
     rest, X = crop_first(model, data.X)
     crops = Bunch(**{**data, "X": X})
     if audit:

@@ -146,7 +146,7 @@ class MetricDisplay(Display):
         kept, limit = self.metric.any(axis=1), np.abs(self.metric).max() or 1
         shown = np.where(np.outer(kept, kept), self.metric, np.nan)
         image = ax.imshow(shown, cmap="RdBu_r", vmin=-limit, vmax=limit, interpolation="nearest")
-        title = f"Learned matrix: {(~kept).sum()} of {len(kept)} rows dropped"
+        title = f"Learned matrix: {(~kept).sum()} of {len(self.metric)} rows dropped"
         ax.set(facecolor="0.7", title=title, xlabel="Feature", ylabel="Feature")
         ax.figure.colorbar(image, ax=ax)
 

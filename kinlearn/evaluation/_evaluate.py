@@ -7,12 +7,12 @@ import numpy as np
 from scipy.special import expit
 from sklearn.base import clone
 from sklearn.utils.parallel import Parallel, delayed
-from tqdm.auto import tqdm
 
 from .._classifiers.base import PairClassifier, pair_scores
 from .._core.families import find_families
 from .._core.pairs import Pairs
 from .._core.pipelines import final_step, hoist_image_steps
+from .._core.progress import showing_progress, tracked
 from .._core.typing import Array, Split
 from .._core.validation import as_labels, as_pairs, identity
 from ..model_selection import KinshipKFold
@@ -39,7 +39,7 @@ class Dataset(NamedTuple):
 
 def checked_splits(data: Dataset, cv: Any) -> list[Split]:
     cv = next(choice for choice in (cv, data.splits, 5) if choice is not None)
-    cv = KinshipKFold(cv) if isinstance(cv, Integral) else cv
+    cv = KinshipKFold(int(cv)) if isinstance(cv, Integral) else cv
     rows, splits = np.arange(len(data.X)), []
     for number, split in enumerate(cv.split(data.X, data.kin) if hasattr(cv, "split") else cv, 1):
         train, test = (rows[side] for side in split)
@@ -147,13 +147,13 @@ def evaluate(
         for part in (_by_relation(split, source, target) if per_relation else [split])
     ]
 
-    rest, X_test = hoist_image_steps(estimator, target.X, n_jobs)
-    X_train = X_test if train is None else hoist_image_steps(estimator, source.X, n_jobs)[1]
-    results = Parallel(n_jobs, return_as="generator")(
-        delayed(_fit_and_score)(rest, X_train, source.kin, X_test, part) for _, part in jobs
-    )
-    bar = tqdm(results, "Fitting", len(jobs), leave=False, disable=not progress, delay=2)
-    scores, probabilities, accepted = np.hstack(list(bar))
+    with showing_progress(progress):
+        rest, X_test = hoist_image_steps(estimator, target.X, n_jobs)
+        X_train = X_test if train is None else hoist_image_steps(estimator, source.X, n_jobs)[1]
+        results = Parallel(n_jobs, return_as="generator")(
+            delayed(_fit_and_score)(rest, X_train, source.kin, X_test, part) for _, part in jobs
+        )
+        scores, probabilities, accepted = np.hstack(list(tracked(results, "Fits", len(jobs))))
     rows = np.concatenate([test for _, (_, test) in jobs])
     return Evaluation(
         rows=rows,

@@ -27,7 +27,7 @@ class Descriptor(ImageTransformer):
             pairs,
             partial(read_crop, size=SIZE),
             self._describe,
-            key=(type(self), repr(settings)),
+            key=f"{type(self)}{settings}",
             n_jobs=self.n_jobs,
         )
 

@@ -100,7 +100,7 @@ class DeepFeatures(ImageTransformer):
     def set_params(self, **params: Any) -> Self:
         """Set parameters, and forget weights that no longer belong to them."""
         if params.keys() & {"network", "stages", "weights"}:
-            vars(self).pop("weights_", None)
+            self.__dict__.pop("weights_", None)
         super().set_params(**params)
         return self
 

@@ -1,5 +1,6 @@
 """Bridges between pairs and scikit-learn's ordinary estimators."""
 
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -73,7 +74,7 @@ class PerFace(MetaEstimatorMixin, PairTransformer):
         return pairs.with_faces(faces.toarray() if sparse.issparse(faces) else faces)
 
 
-_COMBINATIONS = {
+_COMBINATIONS: dict[str, Callable[[Array, Array], Array]] = {
     "absdiff": lambda a, b: np.abs(a - b),
     "product": np.multiply,
     "sum": np.add,

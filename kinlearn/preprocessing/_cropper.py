@@ -76,7 +76,7 @@ class FaceCropper(ImageTransformer):
         return map_faces(
             pairs,
             self._crop_one,
-            key=(type(self), self.size, self.keep_crops),
+            key=("aligned", self.size, self.keep_crops),
             arguments=[None if eyes is None else tuple(np.ravel(eyes)) for eyes in given],
             n_jobs=self.n_jobs,
             prefer="processes",

@@ -30,7 +30,7 @@ from .checkpoint import checkpoint_file, read_checkpoint, write_checkpoint
 from .export import export_net, restore_net
 from .mining import Miner
 from .model import COHORT_SIZE, RelationNetwork
-from .net import MiningNet
+from .net import Interrupted, MiningNet
 from .sampling import CROP, PADDED, LabelledPairs, TrainingSet, with_more_negatives
 from .scoring import embed_faces, score_pairs
 
@@ -270,6 +270,8 @@ class DSMMClassifier(PairClassifier, MiningNet):
                 reference = with_more_negatives(reference, self.seed_)
             scores = score_pairs(self.module_, reference, symmetric=self.symmetric)
             self._check_finite(torch.as_tensor(scores))
+        except Interrupted:
+            raise KeyboardInterrupt from None
         except Exception:
             del self.slope_  # A run that failed must not pass for a fitted model.
             raise
@@ -291,7 +293,7 @@ class DSMMClassifier(PairClassifier, MiningNet):
         if not splitter:
             return data, None
         if isinstance(splitter, Real):
-            splitter = KinshipShuffleSplit(1, test_size=splitter, random_state=self.seed_)
+            splitter = KinshipShuffleSplit(1, test_size=float(splitter), random_state=self.seed_)
             n_families = len(np.unique(np.asarray(data.families)[data.index[data.kin]]))
             if n_families * splitter.test_size < 2:
                 warnings.warn(f"{n_families} families are too few to hold some out.", stacklevel=4)

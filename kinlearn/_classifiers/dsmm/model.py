@@ -75,9 +75,9 @@ class RelationNetwork(nn.Module):
         if cosine and fusion == "relation":
             # Starting as a cosine classifier, r need only learn what the cosine misses.
             self.cosine = nn.Parameter(torch.ones(()))
-            nn.init.zeros_(self.r[-1].weight)
+            nn.init.zeros_(self.r.get_parameter("2.weight"))
             self.cohort = nn.Buffer(torch.zeros(COHORT_SIZE, width))
-        self.to(memory_format=torch.channels_last)
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.train()
 
     def _build_resnet(self, weights: PathLike | None, last_stage: str, frozen: str | None) -> None:

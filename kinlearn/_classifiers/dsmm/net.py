@@ -17,11 +17,16 @@ from .sampling import Batch, LabelledPairs, TrainingSet, make_batch
 _FOCUS = 2
 
 
+class Interrupted(BaseException):
+    """Carries Ctrl-C past skorch, which takes it for early stopping."""
+
+
 class MiningNet(NeuralNet):
     """The training steps and their wiring into skorch. ``DSMMClassifier`` adds the data."""
 
     input_shape_: tuple[int, ...]
     seed_: int
+    virtual_params_: dict[str, Any]
 
     @property
     def miner_(self) -> torch.nn.Module:
@@ -87,7 +92,7 @@ class MiningNet(NeuralNet):
             self.initialized_, self.virtual_params_ = False, {}
         super().set_params(**params)
         # On a fitted net skorch passes these to the live optimiser alone, where clone misses them.
-        vars(self).update(
+        self.__dict__.update(
             {k: v for k, v in params.items() if k == "lr" or k.startswith("optimizer__")}
         )
         return self
@@ -160,6 +165,13 @@ class MiningNet(NeuralNet):
 
     def train_step(self, batch: tuple[Batch, Any], **fit_params: Any) -> dict[str, Tensor]:
         """Take one step. The one forward pass serves both the virtual and the real update."""
+        try:
+            return self._step(batch)
+        except KeyboardInterrupt as interrupt:
+            # skorch would swallow it, and a search would go on with a half-trained model.
+            raise Interrupted from interrupt
+
+    def _step(self, batch: tuple[Batch, Any]) -> dict[str, Tensor]:
         pairs = batch[0]
         self.module_.train()
         with seeded(pairs.seed, self._device):

@@ -1,0 +1,99 @@
+"""Jobs that need metric-learn, which only works with scikit-learn before 1.8.
+
+``with_metric_learn`` runs one of them in an environment of its own, which it makes on first use.
+"""
+
+import pickle
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+from pathlib import Path
+
+import numpy as np
+from peers import skimage_lbp
+from PIL import Image
+from sklearn.decomposition import PCA
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+ENVIRONMENT = Path(__file__).resolve().parents[1] / "build" / "metric-learn"
+
+
+def with_metric_learn(job, *args):
+    """Return the job's result, and its seconds without start-up."""
+    python = ENVIRONMENT / "bin" / "python"
+    if not python.exists():
+        subprocess.run([sys.executable, "-m", "venv", ENVIRONMENT], check=True)
+        packages = ["metric-learn", "scikit-learn<1.8", "scikit-image"]
+        subprocess.run([python, "-m", "pip", "install", "-q", *packages], check=True)
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "job.pickle")
+        file.write_bytes(pickle.dumps((job.__name__, args)))
+        subprocess.run([python, __file__, file], check=True)
+        return pickle.loads(file.read_bytes())
+
+
+def fit_itml(X, y, repeats):
+    from metric_learn import ITML
+
+    for _ in range(repeats):
+        ITML().fit(X, 2 * y - 1)
+
+
+class PairPCA(PCA):
+    def fit_transform(self, X, y=None):
+        return super().fit_transform(X.reshape(2 * len(X), -1)).reshape(len(X), 2, -1)
+
+    def transform(self, X):
+        return super().transform(X.reshape(2 * len(X), -1)).reshape(len(X), 2, -1)
+
+
+def _lbp_of_pairs(paths):
+    """Describe each distinct file once."""
+    files, index = np.unique(paths, return_inverse=True)
+    return np.array([skimage_lbp(Image.open(file)) for file in files])[index.reshape(-1, 2)]
+
+
+def cross_validate_itml(paths, y, cv):
+    from metric_learn import ITML
+
+    X, y, model = _lbp_of_pairs(paths), 2 * y - 1, make_pipeline(PairPCA(100), ITML())
+    return np.mean([np.mean(model.fit(X[a], y[a]).predict(X[b]) == y[b]) for a, b in cv])
+
+
+def search_itml(paths, y, cv):
+    from metric_learn import ITML
+
+    model = make_pipeline(FunctionTransformer(_lbp_of_pairs), PairPCA(100), ITML())
+    GridSearchCV(model, {"itml__gamma": np.logspace(-2, 1, 20)}, cv=cv).fit(paths, 2 * y - 1)
+
+
+def embed(name, faces, index, y, test_faces):
+    """Learn ITML from the pairs, or LMNN with each kin pair as a class, and map the faces."""
+    from metric_learn import ITML, LMNN
+
+    if name == "ITML":
+        model = ITML().fit(faces[index], 2 * y - 1)
+    else:
+        model = LMNN(n_neighbors=1, max_iter=100).fit(
+            faces[index[y == 1].ravel()], np.arange(y.sum()).repeat(2)
+        )
+    return model.transform(faces), model.transform(test_faces)
+
+
+def embed_all(name, splits):
+    return [embed(name, *split) for split in splits]
+
+
+if __name__ == "__main__":
+    import metric_learn  # noqa: F401  Imported before the clock starts.
+
+    warnings.simplefilter("ignore")
+    file = Path(sys.argv[1])
+    name, args = pickle.loads(file.read_bytes())
+    start = time.perf_counter()
+    result = globals()[name](*args)
+    file.write_bytes(pickle.dumps((result, time.perf_counter() - start)))
