@@ -101,7 +101,8 @@ def restricted():
         for step in (LBP(), HOG()):
             feature = type(step).__name__
             recipe, ssml = feature.lower(), PUBLISHED[data.name][f"SSML, {feature}"]
-            ours = make_verifier(f"ssml-{recipe}").set_params(ssmlclassifier__negatives="listed")
+            tuned = SSMLClassifierCV(negatives="listed")
+            ours = make_verifier(f"ssml-{recipe}").set_params(ssmlclassifier=tuned)
             nrml = make_pipeline(step, IntraClassWhitening(), NRMLClassifier())
             for name, model, published in (
                 (f"ssml-paper-{recipe}", make_verifier(f"ssml-paper-{recipe}"), ssml),

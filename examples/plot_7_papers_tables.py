@@ -10,7 +10,7 @@ data home, and otherwise shows the published figures alone. For the DSMM paper's
 import matplotlib.pyplot as plt
 import numpy as np
 
-from kinlearn import make_verifier
+from kinlearn import SSMLClassifierCV, make_verifier
 from kinlearn.datasets import fetch_kinfacew
 from kinlearn.evaluation import evaluate
 
@@ -29,7 +29,8 @@ else:
         figures = []
         for version, feature in published:
             model = make_verifier(f"{recipe}-{feature}")
-            model[-1].set_params(negatives="listed")
+            if recipe == "ssml":
+                model.set_params(ssmlclassifier=SSMLClassifierCV(negatives="listed"))
             result = evaluate(model, sets[version], per_relation=True)
             print(f"{recipe}-{feature} on KinFaceW-{version}: {result}\n")
             figures.append((result.accuracy, result.best_threshold_accuracy))
