@@ -112,21 +112,31 @@ def map_faces(
     columns = [pairs.faces] if arguments is None else [pairs.faces, arguments]
     items = list(zip(*columns, strict=True))
     keys: list[Hashable] = [(key, _fingerprint(item[0]), item[1:]) for item in items]
-    rows: list[Any] = cache.get(keys)
-    missing = np.flatnonzero([row is None for row in rows])
-    n_workers = effective_n_jobs(n_jobs)
-    step = _BLOCK * int(np.clip(len(missing) // (4 * n_workers * _BLOCK), 1, 16))
+    output: Any = None
+
+    def fill(rows: Any, values: Array) -> None:
+        nonlocal output
+        if output is None:
+            output = np.empty((len(items), *values.shape[1:]), values.dtype)
+        output[rows] = values
+
+    missing = []
+    for i, row in enumerate(cache.get(keys)):
+        if row is None:
+            missing.append(i)
+        else:
+            fill(i, row[None])
+    step = _BLOCK * int(np.clip(len(missing) // (8 * effective_n_jobs(n_jobs) * _BLOCK), 1, 8))
     chunks = [missing[start : start + step] for start in range(0, len(missing), step)]
     parallel = Parallel(n_jobs if len(chunks) > 1 else 1, prefer=prefer, return_as="generator")
     results = parallel(delayed(_compute)([items[i] for i in c], read, describe) for c in chunks)
     problems = {}
-    for chunk, (blocks, failed) in zip(chunks, tracked(results, "Faces", len(chunks)), strict=True):
-        problems.update({int(chunk[i]): message for i, message in failed.items()})
+    for (blocks, failed), chunk in zip(tracked(results, "Faces", len(chunks)), chunks, strict=True):
+        problems.update({chunk[i]: message for i, message in failed.items()})
         for start, block in zip(range(0, len(chunk), _BLOCK), blocks, strict=False):
-            done = chunk[start : start + _BLOCK]
-            cache.put([keys[i] for i in done], block)
-            for i, row in zip(done, block, strict=True):
-                rows[i] = row
+            rows = chunk[start : start + _BLOCK]
+            cache.put([keys[i] for i in rows], block)
+            fill(rows, block)
     if problems:
         raise ValueError(_report(pairs, problems))
-    return np.stack(rows)
+    return output

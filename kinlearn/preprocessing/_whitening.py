@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.utils import Tags, check_scalar
-from sklearn.utils.extmath import randomized_svd
+from sklearn.utils.extmath import randomized_range_finder
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.base import PairTransformer
@@ -19,26 +19,26 @@ _AUTO_COMPONENTS = (10, 100)
 _EXACT_PCA_FEATURES = 512
 
 
+def _leading(matrix: Array, count: int) -> tuple[Array, Array]:
+    """Return up to ``count`` of the largest eigenvalues above 0, and their vectors as rows."""
+    values, vectors = np.linalg.eigh(matrix)
+    count = int(np.clip(np.count_nonzero(values > 1e-11 * values[-1]), 1, count))
+    return values[::-1][:count], vectors.T[::-1][:count]
+
+
 def _principal_axes(faces: Array, mean: Array, count: int) -> Array:
     """Return at most ``count`` orthonormal rows, leaving out those without variance."""
     if faces.shape[1] <= _EXACT_PCA_FEATURES:
         centred = faces - mean
-        variances, axes = np.linalg.eigh(centred.T @ centred)
-        variances, axes = variances[::-1][:count], axes.T[::-1][:count]
-    else:
-        centred = np.subtract(faces, mean.astype(np.result_type(faces.dtype, np.float32)))
-        _, spread, axes = randomized_svd(
-            centred.astype(np.float32, copy=False),
-            count,
-            n_oversamples=20,
-            n_iter=1,
-            power_iteration_normalizer="LU",
-            transpose=False,
-            flip_sign=False,
-            random_state=0,
-        )
-        variances = spread.astype(float) ** 2
-    return axes[: max(1, np.count_nonzero(variances > 1e-11 * variances[0]))].astype(float)
+        return _leading(centred.T @ centred, count)[1]
+    centred = np.subtract(faces, mean.astype(np.result_type(faces.dtype, np.float32)))
+    centred = centred.astype(np.float32, copy=False)
+    span = randomized_range_finder(
+        centred, size=count + 20, n_iter=1, power_iteration_normalizer="LU", random_state=0
+    )
+    sketch = (span.T @ centred).astype(float)
+    variances, mixes = _leading(sketch @ sketch.T, count)
+    return mixes @ sketch / np.sqrt(np.maximum(variances, 1e-300))[:, None]
 
 
 def _project(faces: Array, mean: Array, axes: Array) -> Array:
