@@ -67,8 +67,12 @@ def solver():
         for delta, gamma in ((5, 0.5), (10, 0.1)):
             problem = peers.PaperProblem(*np.asarray(X).transpose(1, 0, 2), 2 * y - 1, delta, gamma)
             model = SSMLClassifier(delta, gamma, identity_weight=0, negatives="listed")
-            optimum = problem.objective(model.fit(X, y).metric_)
-            for name, solve in (("literal ADMM", problem.literal_admm), ("cvxpy", problem.cvxpy)):
+            for name, solve, tol in (
+                ("literal ADMM", problem.literal_admm, 1e-3),
+                ("literal ADMM, tol=0.01", problem.literal_admm, 1e-2),
+                ("cvxpy", problem.cvxpy, 1e-3),
+            ):
+                optimum = problem.objective(model.set_params(tol=tol).fit(X, y).metric_)
                 found = []
                 theirs = seconds(lambda: found.append(solve()), 1)
                 job = f"d={d}, delta={delta}, gamma={gamma}, against {name}"

@@ -11,35 +11,42 @@ from ._base import SIZE, CellDescriptor, cell_starts
 
 _CELL, _BINS = 4, 9
 _GRID = SIZE // _CELL
-_CELL_START = cell_starts(_CELL, _BINS)
 _SLOPES = np.arange(-255, 256)
 
 
 @cache
-def _bin_table(signed: bool) -> Array:
-    """Return the orientation bin of every gradient that 8-bit pixels can have."""
+def _sectors(signed: bool) -> tuple[Array, Array]:
+    """Sort every gradient that 8-bit pixels can have by its bin and its mirror image's bin.
+
+    Return each gradient's sector, and the two matrices that sum sectors into bins. One count
+    of the sectors then serves both the face and its mirror image.
+    """
     span = 360 if signed else 180
-    degrees = np.rad2deg(np.arctan2(_SLOPES[:, None], _SLOPES)) % span
-    return (degrees // (span / _BINS)).astype(np.uint8).ravel()
+    bins = (np.rad2deg(np.arctan2(_SLOPES[:, None], _SLOPES)) % span // (span / _BINS)).astype(int)
+    both = (bins * _BINS + bins[:, ::-1]).ravel()
+    used = np.bincount(both) > 0
+    folds = np.eye(_BINS, dtype=np.float32)[np.array(np.divmod(np.flatnonzero(used), _BINS))]
+    return (np.cumsum(used) - 1).astype(np.uint8)[both], folds
 
 
-def _histograms(grey: Array, signed: bool) -> Array:
-    """Return the mean gradient magnitude in each small cell and orientation."""
-    n, grey = len(grey), grey.astype(np.float32)
+def _histograms(grey: Array, signed: bool) -> tuple[Array, Array]:
+    """Return the mean gradient magnitude by small cell and bin, of the faces and their mirrors."""
+    grey = grey.astype(np.float32)
     down, right = np.zeros_like(grey), np.zeros_like(grey)
     np.subtract(grey[:, 2:], grey[:, :-2], out=down[:, 1:-1])
     np.subtract(grey.ravel()[2:], grey.ravel()[:-2], out=right.ravel()[1:-1])
     right[:, :, [0, -1]] = 0
-    table = _bin_table(signed)
-    slots = (
-        table.take((down * len(_SLOPES) + right + len(table) // 2).astype(np.intp)) + _CELL_START
-    )
-    magnitudes = np.sqrt(down**2 + right**2)
+    sector, folds = _sectors(signed)
+    n_sectors = folds.shape[1]
+    entry = (down * len(_SLOPES) + right + len(sector) // 2).astype(np.intp)
+    slots = sector.take(entry) + cell_starts(_CELL, n_sectors)
     sums = [
-        np.bincount(face.ravel(), weights.ravel(), _GRID**2 * _BINS)
-        for face, weights in zip(slots, magnitudes, strict=True)
+        np.bincount(face.ravel(), magnitudes.ravel(), _GRID**2 * n_sectors)
+        for face, magnitudes in zip(slots, np.sqrt(down**2 + right**2), strict=True)
     ]
-    return np.array(sums, dtype=np.float32).reshape(n, _GRID, _GRID, _BINS) / (255 * _CELL**2)
+    cells = np.array(sums, dtype=np.float32).reshape(-1, n_sectors) @ (folds / (255 * _CELL**2))
+    direct, mirrored = cells.reshape(2, len(grey), _GRID, _GRID, _BINS)
+    return direct, mirrored[:, :, ::-1]
 
 
 class HOG(CellDescriptor):
@@ -91,12 +98,11 @@ class HOG(CellDescriptor):
 
     def _describe(self, images: Array) -> Array:
         check_option("norm", self.norm, ("sqrt", "l2"))
-        grey = to_grey(images)
-        features = self._describe_grey(grey)
-        return (features + self._describe_grey(grey[:, :, ::-1])) / 2 if self.mirror else features
+        direct, mirrored = _histograms(to_grey(images), bool(self.signed))
+        features = self._both_sizes(direct)
+        return (features + self._both_sizes(mirrored)) / 2 if self.mirror else features
 
-    def _describe_grey(self, grey: Array) -> Array:
-        small = _histograms(grey, bool(self.signed))
+    def _both_sizes(self, small: Array) -> Array:
         rows = small[:, ::2] + small[:, 1::2]
         large = (rows[:, :, ::2] + rows[:, :, 1::2]) / 4
         return np.hstack([self._focused(self._normed(self._smoothed(c))) for c in (small, large)])
