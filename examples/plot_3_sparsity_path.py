@@ -20,7 +20,7 @@ train, test = make_kin_faces(300), make_kin_faces(300, random_state=1)
 steps = make_pipeline(HOG(), IntraClassWhitening(50))
 X_train, X_test = steps.fit_transform(train.X, train.y), steps.transform(test.X)
 
-gammas, kept, accuracy = np.geomspace(0.3, 8, 14), [], []
+gammas, kept, accuracy = np.linspace(0.2, 7, 18), [], []
 model = SSMLClassifier(warm_start=True)
 for gamma in gammas:
     model.set_params(gamma=gamma).fit(X_train, train.y)
@@ -28,8 +28,8 @@ for gamma in gammas:
     accuracy.append(model.score(X_test, test.y))
 
 figure, axes = plt.subplots(1, 3, figsize=(12, 3.5), layout="constrained")
-axes[0].semilogx(gammas, kept, ".-", label="share of features kept")
-axes[0].semilogx(gammas, accuracy, ".-", label="test accuracy")
+axes[0].plot(gammas, kept, ".-", label="share of features kept")
+axes[0].plot(gammas, accuracy, ".-", label="test accuracy")
 axes[0].set(xlabel="gamma", title="The path")
 axes[0].legend()
 sparse = SSMLClassifier(gamma=3).fit(X_train, train.y)

@@ -3,7 +3,7 @@ The same-photo audit
 ====================
 
 The relatives are equally alike in both data sets. In the second they also share a photograph's
-light, and six colour statistics then beat a model that looks at the faces.
+light, and six colour statistics then match a model that looks at the faces.
 """
 
 import matplotlib.pyplot as plt

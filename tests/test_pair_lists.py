@@ -39,7 +39,7 @@ EXPECTED = [("fam/mère 1.JPG", "fam/b.jpg", 1), ("fam/mère 1.JPG", "c.jpg", 0)
         'label,notes,child,parent\n1,"a, b",fam/b.jpg,fam/mère 1.JPG\n0,,./c.jpg,"fam/mère 1.JPG"',
         *(
             CLEAN.replace(",1\n", f",{kin}\n").replace(",0\n", f",{other}\n")
-            for kin, other in [("1", "-1"), ("Yes", "no"), ("TRUE", "FALSE"), ("1.0", "0.0")]
+            for kin, other in [("1", "-1"), ("Yes", "no"), ("TRUE", "FALSE"), ("1.0", "0E+00")]
         ),
     ],
 )

@@ -10,7 +10,8 @@ from kinlearn._core.validation import as_pairs
 
 
 @pytest.mark.parametrize(
-    "rows", [[2, 0], slice(1, 3), np.array([True, False, True]), (np.array([1]), ...), 1]
+    "rows",
+    [[2, 0], slice(1, 3), np.array([True, False, True]), (np.array([1]), ...), 1, np.s_[:, 0]],
 )
 def test_indexing_agrees_with_the_array(rows):
     pairs = Pairs(np.arange(10.0).reshape(5, 2), [[0, 1], [0, 2], [3, 4]])

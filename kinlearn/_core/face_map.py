@@ -16,7 +16,6 @@ from .progress import tracked
 from .typing import Array
 from .validation import digest
 
-_BLOCK = 32
 _ENTRY_OVERHEAD = 400
 
 
@@ -70,12 +69,15 @@ def _fingerprint(face: Any) -> Hashable:
 
 
 def _compute(
-    items: list[tuple[Any, ...]], read: Callable[..., Array], describe: Callable[[Array], Array]
+    items: list[tuple[Any, ...]],
+    read: Callable[..., Array],
+    describe: Callable[[Array], Array],
+    size: int,
 ) -> tuple[list[Array], dict[int, str]]:
     blocks, problems = [], {}
-    for start in range(0, len(items), _BLOCK):
+    for start in range(0, len(items), size):
         images = []
-        for i in range(start, min(start + _BLOCK, len(items))):
+        for i in range(start, min(start + size, len(items))):
             try:
                 images.append(read(*items[i]))
             except FaceError as error:
@@ -102,16 +104,18 @@ def map_faces(
     key: Hashable,
     arguments: Sequence[Hashable] | None = None,
     n_jobs: int | None = None,
-    prefer: str = "threads",
+    slow: bool = False,
 ) -> Array:
     """Return ``describe`` of the stacked ``read(face)``, with one row for each face.
 
     ``read`` also gets the face's entry in ``arguments``, if there are any. ``key`` must name
-    everything else that the result depends on.
+    everything else that the result depends on. ``slow`` is for work that holds the GIL for
+    long, which goes to processes in small blocks.
     """
     columns = [pairs.faces] if arguments is None else [pairs.faces, arguments]
     items = list(zip(*columns, strict=True))
     keys: list[Hashable] = [(key, _fingerprint(item[0]), item[1:]) for item in items]
+    size, prefer = (4, "processes") if slow else (32, "threads")
     output: Any = None
 
     def fill(rows: Any, values: Array) -> None:
@@ -126,15 +130,17 @@ def map_faces(
             missing.append(i)
         else:
             fill(i, row[None])
-    step = _BLOCK * int(np.clip(len(missing) // (8 * effective_n_jobs(n_jobs) * _BLOCK), 1, 8))
+    step = size * int(np.clip(len(missing) // (8 * effective_n_jobs(n_jobs) * size), 1, 8))
     chunks = [missing[start : start + step] for start in range(0, len(missing), step)]
     parallel = Parallel(n_jobs if len(chunks) > 1 else 1, prefer=prefer, return_as="generator")
-    results = parallel(delayed(_compute)([items[i] for i in c], read, describe) for c in chunks)
+    results = parallel(
+        delayed(_compute)([items[i] for i in c], read, describe, size) for c in chunks
+    )
     problems = {}
     for (blocks, failed), chunk in zip(tracked(results, "Faces", len(chunks)), chunks, strict=True):
         problems.update({chunk[i]: message for i, message in failed.items()})
-        for start, block in zip(range(0, len(chunk), _BLOCK), blocks, strict=False):
-            rows = chunk[start : start + _BLOCK]
+        for start, block in zip(range(0, len(chunk), size), blocks, strict=False):
+            rows = chunk[start : start + size]
             cache.put([keys[i] for i in rows], block)
             fill(rows, block)
     if problems:

@@ -121,8 +121,8 @@ class Pairs:
 
     def __getitem__(self, rows: Any) -> Any:
         if isinstance(rows, tuple):
-            if any(key is not Ellipsis for key in rows[1:]):
-                raise IndexError("Pairs can be indexed by row only; np.asarray gives an array.")
+            if len(rows) != 2 or rows[1] is not Ellipsis:
+                return np.asarray(self)[rows]
             rows = rows[0]
         index = self.index[rows]
         if index.ndim == 1:

@@ -1,5 +1,6 @@
-"""Progress bars, which show once a loop has taken two seconds."""
+"""Progress bars, which show once a loop has taken a while."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -20,4 +21,5 @@ def showing_progress(wanted: bool = True) -> Iterator[None]:
 
 
 def tracked(items: Iterable[Any], label: str, total: int) -> Iterable[Any]:
-    return tqdm(items, label, total, leave=False, delay=2) if _wanted.get() else items
+    delay = 2 if sys.stderr.isatty() else 15  # In a log, a bar cannot be erased again.
+    return tqdm(items, label, total, leave=False, delay=delay) if _wanted.get() else items

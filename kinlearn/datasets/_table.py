@@ -27,7 +27,7 @@ _COLUMNS = {
     "fold": ("fold",),
 }
 _COLUMN_OF = {alias: column for column, aliases in _COLUMNS.items() for alias in aliases}
-_LABELS = dict.fromkeys(("1", "+1", "yes", "y", "true", "kin"), True) | dict.fromkeys(
+_LABELS = dict.fromkeys(("1", "yes", "y", "true", "kin"), True) | dict.fromkeys(
     ("0", "-1", "no", "n", "false", "non-kin", "nonkin"), False
 )
 _Rows = list[tuple[int, list[str]]]
@@ -84,8 +84,17 @@ def _layout(text: str, path: Path) -> tuple[dict[str, int], _Rows]:
     )
 
 
+def _whole_number(text: str) -> int | None:
+    try:
+        number = float(text.replace(",", ".").replace("\u2212", "-"))
+    except ValueError:
+        return None
+    return int(number) if number.is_integer() and abs(number) < 2**31 else None
+
+
 def _label(cell: str) -> bool | None:
-    return _LABELS.get(re.sub(r"[.,]0+$", "", cell.strip().lower().replace("\u2212", "-")))
+    number = _whole_number(cell)
+    return _LABELS.get(cell.strip().lower() if number is None else str(number))
 
 
 def _check_no_hidden_labels(
@@ -147,15 +156,10 @@ def read_pair_table(file: PathLike) -> PairTable:
         line=lines,
         kin=optional("label", _label, "1/0, -1/1, yes/no or TRUE/FALSE"),
         relation=np.full(len(rows), "all") if relation is None else relation,
-        family=optional("family", str),
+        family=optional("family", str.casefold),
         fold=optional("fold", _whole_number, "a whole number"),
     )
 
 
 def _clean_path(text: str) -> str | None:
     return posixpath.normpath(text.replace("\\", "/")) if text else None
-
-
-def _whole_number(text: str) -> int | None:
-    match = re.fullmatch(r"(-1|\d{1,9})([.,]0+)?", text)
-    return int(match[1]) if match else None

@@ -114,7 +114,7 @@ def evaluate(
     n_jobs : int, default=None
         The number of joblib workers.
     progress : bool, default=False
-        Show a bar once the work has taken two seconds.
+        Show a bar while the work takes long.
 
     Returns
     -------

@@ -79,7 +79,7 @@ class FaceCropper(ImageTransformer):
             key=("aligned", self.size, self.keep_crops),
             arguments=[None if eyes is None else tuple(np.ravel(eyes)) for eyes in given],
             n_jobs=self.n_jobs,
-            prefer="processes",
+            slow=True,
         )
 
     def _crop_one(self, photo: Any, eyes: tuple[float, ...] | None) -> Array:

@@ -111,7 +111,7 @@ class IntraClassWhitening(KinWhitening):
     ----------
     mean_ : ndarray of shape (n_features,)
         The mean face.
-    components_ : ndarray of shape (n_components_, n_features)
+    components_ : ndarray of shape (n_components, n_features)
         The linear map, applied after subtracting the mean.
     n_components_ : int
         The output dimension.
