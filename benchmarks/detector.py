@@ -39,7 +39,11 @@ def detector():
         for photo, roles in _annotations(
             Path(data.paths[0]).parents[2] / "TSKinFace_source"
         ).items():
-            found = cropper.find_eyes(photo)
+            try:
+                found = cropper.find_eyes(photo)
+            except ValueError as error:  # Its faces count as missed.
+                print(error)
+                found = np.empty((0, 4))
             matches = {role: _match(found, eyes) for role, eyes in roles.items()}
             matches = {role: i for role, i in matches.items() if i is not None}
             counts[photo.parent.name] += len(roles), len(set(matches.values())), len(found)

@@ -17,7 +17,7 @@ _opening = threading.Lock()
 
 
 class FaceError(ValueError):
-    """One face cannot be used. The caller adds which one."""
+    """One face cannot be used. The message goes on from the face's name: "... is empty"."""
 
 
 def _open(path: Any) -> Image.Image:

@@ -80,8 +80,11 @@ class ShortcutAudit:
             )
             if listed is not None and matched is not None
         ]
-        verdict = "probably share photographs" if self.flagged else "show no same-photo shortcut"
-        lines += [f"Near copies across folds: {len(self.near_copies)}", f"Kin pairs {verdict}."]
+        verdict = "points" if self.flagged else "does not point"
+        lines += [
+            f"Near copies across folds: {len(self.near_copies)}",
+            f"Colour {verdict} to shared photographs.",
+        ]
         return "\n".join(lines)
 
 

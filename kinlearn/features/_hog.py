@@ -44,7 +44,9 @@ def _histograms(grey: Array, signed: bool) -> tuple[Array, Array]:
         np.bincount(face.ravel(), magnitudes.ravel(), _GRID**2 * n_sectors)
         for face, magnitudes in zip(slots, np.sqrt(down**2 + right**2), strict=True)
     ]
-    cells = np.array(sums, dtype=np.float32).reshape(-1, n_sectors) @ (folds / (255 * _CELL**2))
+    # One product for each face, so that its rounding does not depend on the others in the block.
+    cells = np.array(sums, dtype=np.float32).reshape(len(grey), -1, n_sectors)
+    cells = cells @ (folds[:, None] / (255 * _CELL**2))
     direct, mirrored = cells.reshape(2, len(grey), _GRID, _GRID, _BINS)
     return direct, mirrored[:, :, ::-1]
 

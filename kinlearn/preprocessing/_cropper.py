@@ -1,7 +1,8 @@
 """From photos to aligned face crops."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from numbers import Integral
 from typing import Any
 
@@ -18,6 +19,14 @@ from .._core.typing import Array
 
 # A second face this wide, relative to the largest, could be the one that was meant.
 _SIMILAR_SIZE = 0.6
+
+
+@contextmanager
+def _naming(photo: Any) -> Iterator[None]:
+    try:
+        yield
+    except FaceError as error:
+        raise ValueError(f"{photo if is_file(photo) else 'The image'} {error}.") from None
 
 
 class FaceCropper(ImageTransformer):
@@ -61,13 +70,13 @@ class FaceCropper(ImageTransformer):
 
     def find_eyes(self, photo: Any) -> Array:
         """Return ``(x, y, x, y)`` for every face in one photo, largest face first."""
-        return np.reshape([face.eyes for face in find_faces(read_image(photo))], (-1, 4))
+        with _naming(photo):
+            return np.reshape([face.eyes for face in find_faces(read_image(photo))], (-1, 4))
 
     def crop(self, photo: Any, eyes: Any) -> Array:
         """Return the face of one photo whose eyes are at ``(x, y, x, y)``."""
-        if np.size(eyes) != 4:
-            raise ValueError(f"Eye positions must be four numbers, (x, y, x, y), not {eyes!r}.")
-        return align(read_image(photo), np.reshape(eyes, (2, 2)).astype(float), self.size)
+        with _naming(photo):
+            return self._crop_one(photo, tuple(np.ravel(eyes)))
 
     def _transform_faces(self, pairs: Pairs) -> Array:
         check_scalar(self.size, "size", Integral, min_val=8, max_val=128)
@@ -83,9 +92,11 @@ class FaceCropper(ImageTransformer):
         )
 
     def _crop_one(self, photo: Any, eyes: tuple[float, ...] | None) -> Array:
-        if eyes is not None:
-            return self.crop(photo, eyes)
         image = read_image(photo)
+        if eyes is not None:
+            if len(eyes) != 4:
+                raise FaceError(f"has {len(eyes)} numbers for its eyes, not (x, y, x, y)")
+            return align(image, np.reshape(eyes, (2, 2)).astype(float), self.size)
         if (self.keep_crops or isinstance(photo, CropPath)) and is_crop(photo, image):
             return resized(image, self.size)
         faces = find_faces(image)
