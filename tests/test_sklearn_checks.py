@@ -3,6 +3,7 @@
 import sys
 
 import numpy as np
+import pytest
 from sklearn.base import is_classifier
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_array
@@ -109,7 +110,11 @@ def expected_failures(estimator):
     return failures
 
 
-@parametrize_with_checks(ESTIMATORS, expected_failed_checks=expected_failures)
+# scikit-learn 1.6 hands pytest a generator, which pytest deprecates.
+CHECKS = parametrize_with_checks(ESTIMATORS, expected_failed_checks=expected_failures)
+
+
+@pytest.mark.parametrize(("estimator", "check"), list(CHECKS.args[1]), **CHECKS.kwargs)
 def test_estimator_checks(estimator, check, monkeypatch):
     # The checks' labels are arbitrary, so they often look swapped.
     for name, module in list(sys.modules.items()):

@@ -154,7 +154,7 @@ def face_fills(image: Image.Image) -> bool:
         # The margin lets a window reach past the edge of a tight crop.
         step = max(grey.size) / 44 * np.exp(1j * tilt)
         patch = warp(grey, complex(*grey.size) / 2, step, _PATCH)
-        votes += len(_windows(patch, 27, _PATCH - 2, 1.1, 1))
+        votes += len(_windows(patch, _WINDOW, _PATCH - 2, 1.1, 1))
         if votes >= _MIN_VOTES // 3:
             return True
     return False

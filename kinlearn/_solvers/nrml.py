@@ -36,4 +36,4 @@ def solve(
             break
         axes = np.linalg.eigh(between - within)[1].T[::-1][:n_components]
         last, iteration = between, iteration + 1
-    return axes, iteration
+    return np.ascontiguousarray(axes), iteration
