@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
+from skimage.data import astronaut
 from timing import duration, peak_memory, seconds
 
 import kinlearn
@@ -20,9 +21,9 @@ from kinlearn import (
 )
 from kinlearn.datasets import load_pairs, make_kin_faces
 from kinlearn.evaluation import evaluate
-from kinlearn.features import HOG, LBP
+from kinlearn.features import HOG, LBP, DeepFeatures
 from kinlearn.model_selection import KinshipKFold
-from kinlearn.preprocessing import IntraClassWhitening
+from kinlearn.preprocessing import FaceCropper, IntraClassWhitening
 
 
 def families(n_faces, n_kin, n_features, size=24):
@@ -122,16 +123,19 @@ def scale():
 def cores():
     data = make_kin_faces(4000)
     features = data.X.with_faces(LBP().transform(data.X.faces))
+    photos = [np.roll(astronaut(), i, axis=1) for i in range(8)]
     jobs = {
         "LBP, 8,000 faces": lambda n: LBP(n_jobs=n).transform(data.X),
         "HOG, 8,000 faces": lambda n: HOG(n_jobs=n).transform(data.X),
+        "ResNet-18, 1,000 faces": lambda n: DeepFeatures(n_jobs=n).transform(data.X.faces[:1000]),
+        "FaceCropper, 8 photos": lambda n: FaceCropper(n_jobs=n).transform(photos),
         "evaluate, six folds of 8,000 pairs": lambda n: evaluate(
             make_verifier()[1:], (features, data.y), cv=6, n_jobs=n
         ),
     }
     rows = []
     for name, job in jobs.items():
-        one, two = (seconds(lambda: job(n)) for n in (1, 2))
+        one, two = (seconds(lambda: job(n), 2) for n in (1, 2))
         rows.append([name, duration(one), duration(two), f"{one / two:.2f}x"])
     return ["Job", "n_jobs=1", "n_jobs=2", "Ratio"], rows
 

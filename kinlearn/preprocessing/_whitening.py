@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.utils import Tags, check_scalar
-from sklearn.utils.extmath import randomized_range_finder
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.base import PairTransformer
@@ -33,9 +32,11 @@ def _principal_axes(faces: Array, mean: Array, count: int) -> Array:
         return _leading(centred.T @ centred, count)[1]
     centred = np.subtract(faces, mean.astype(np.result_type(faces.dtype, np.float32)))
     centred = centred.astype(np.float32, copy=False)
-    span = randomized_range_finder(
-        centred, size=count + 20, n_iter=1, power_iteration_normalizer="LU", random_state=0
-    )
+    # A randomised range finder with one power step (Halko et al., 2011). scikit-learn's alternates
+    # between NumPy's and SciPy's BLAS, whose threads then fight and double the time.
+    span = np.random.RandomState(0).normal(size=(faces.shape[1], count + 20)).astype(np.float32)
+    span = np.linalg.qr(centred @ span).Q
+    span = np.linalg.qr(centred @ (centred.T @ span)).Q
     sketch = (span.T @ centred).astype(float)
     variances, mixes = _leading(sketch @ sketch.T, count)
     return mixes @ sketch / np.sqrt(np.maximum(variances, 1e-300))[:, None]

@@ -107,6 +107,15 @@ class MiningNet(NeuralNet):
         if asked == "auto" or self.device == resolve_device(asked):
             self.device = asked
 
+    def fit_loop(self, *args: Any, **kwargs: Any) -> Any:
+        """Train. A net on features is so small that more threads only slow it."""
+        n_threads = torch.get_num_threads()
+        torch.set_num_threads(1 if len(self.input_shape_) == 1 else n_threads)
+        try:
+            return super().fit_loop(*args, **kwargs)
+        finally:
+            torch.set_num_threads(n_threads)
+
     def get_iterator(self, dataset: Any, training: bool = False) -> Any:
         return _Epochs(self._training_batches if training else self._validation_batches, dataset)
 
