@@ -114,6 +114,8 @@ def expected_failures(estimator):
 CHECKS = parametrize_with_checks(ESTIMATORS, expected_failed_checks=expected_failures)
 
 
+# skorch builds its callbacks in set_params, so nonsense there fails at once and not in fit.
+@pytest.mark.filterwarnings("ignore:TypeError occurred during set_params.*DSMM")
 @pytest.mark.parametrize(("estimator", "check"), list(CHECKS.args[1]), **CHECKS.kwargs)
 def test_estimator_checks(estimator, check, monkeypatch):
     # The checks' labels are arbitrary, so they often look swapped.

@@ -45,8 +45,8 @@ def _histograms(grey: Array, signed: bool) -> tuple[Array, Array]:
         for face, magnitudes in zip(slots, np.sqrt(down**2 + right**2), strict=True)
     ]
     # One product for each face, so that its rounding does not depend on the others in the block.
-    cells = np.array(sums, dtype=np.float32).reshape(len(grey), -1, n_sectors)
-    cells = cells @ (folds[:, None] / (255 * _CELL**2))
+    counted = np.array(sums, dtype=np.float32).reshape(len(grey), -1, n_sectors)
+    cells = counted @ (folds[:, None] / (255 * _CELL**2))
     direct, mirrored = cells.reshape(2, len(grey), _GRID, _GRID, _BINS)
     return direct, mirrored[:, :, ::-1]
 
