@@ -15,6 +15,7 @@ from .mining import balanced, cross_entropy, miner_objective, seeded
 from .sampling import Batch, LabelledPairs, TrainingSet, make_batch
 
 _FOCUS = 2
+_FEATURE_PAIRS_AT_ONCE = 256
 
 
 class Interrupted(BaseException):
@@ -126,8 +127,9 @@ class MiningNet(NeuralNet):
             yield batch, batch.kin
 
     def _validation_batches(self, data: LabelledPairs) -> Iterator[tuple[Batch, Any]]:
-        for start in range(0, len(data), self.batch_size):
-            index, kin = (a[start : start + self.batch_size] for a in (data.index, data.kin))
+        size = self.batch_size if len(self.input_shape_) > 1 else _FEATURE_PAIRS_AT_ONCE
+        for start in range(0, len(data), size):
+            index, kin = (a[start : start + size] for a in (data.index, data.kin))
             yield make_batch(data.faces, index, kin, self._device, None), self.classes_[1 * kin]
 
     def on_epoch_begin(self, net: Any, **kwargs: Any) -> None:
