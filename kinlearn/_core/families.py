@@ -53,6 +53,11 @@ def find_families(pairs: Pairs, kin: Array, groups: Any = None) -> Array:
     return np.argsort(np.argsort(first_use))[family]
 
 
+def count_families(family: Any, index: Array) -> int:
+    """Count the families that the pairs in ``index`` draw on."""
+    return len(np.unique(family[index]))
+
+
 def deal_families(
     index: Array,
     kin: Array,

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.utils import Bunch
 
 from .._core.crops import CropPath, read_crops
-from .._core.families import deal_families, find_families, hold_out
+from .._core.families import count_families, deal_families, find_families, hold_out
 from .._core.negatives import draw_negatives
 from .._core.pairs import Pairs, object_array
 from .._core.typing import Array, PathLike, Seed
@@ -88,7 +88,7 @@ def make_bunch(
 def _deal_folds(X: Pairs, kin: Array, rng: np.random.RandomState) -> Array:
     """Number the folds from 1, with -1 for pairs that are never tested."""
     family = find_families(X, kin)
-    n_families = len(np.unique(family[X.index[kin, 0]]))
+    n_families = count_families(family, X.index[kin])
     # A fold needs two families to hold a non-kin pair, so no family may count for a whole one.
     owner = family[X.index[:, 0]]
     order = np.argsort(owner, kind="stable")
@@ -99,7 +99,7 @@ def _deal_folds(X: Pairs, kin: Array, rng: np.random.RandomState) -> Array:
         first, second = deal_families(X.index[counted], kin[counted], family, shares, rng)[
             X.index.T
         ]
-        if min(len(np.unique(family[X.index[first == k]])) for k in range(n_folds)) < 2:
+        if min(count_families(family, X.index[first == k]) for k in range(n_folds)) < 2:
             continue
         kept = sum(len(hold_out(X.index, family, first == k)[0]) for k in range(n_folds))
         # Where non-kin pairs link most families, testing them all would leave nothing to train on.

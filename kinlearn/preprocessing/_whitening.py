@@ -8,7 +8,7 @@ from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.base import PairTransformer
-from .._core.families import find_families
+from .._core.families import count_families, find_families
 from .._core.pairs import Pairs
 from .._core.typing import Array
 from .._core.validation import as_labels, as_vector_pairs, check_number
@@ -144,7 +144,7 @@ class IntraClassWhitening(KinWhitening):
         axes = _principal_axes(pairs.faces, mean, count)
         projected = _project(pairs.faces, mean, axes)
 
-        n_families = len(np.unique(find_families(pairs, kin)[pairs.index[kin, 0]]))
+        n_families = count_families(find_families(pairs, kin), pairs.index[kin])
         auto = 2.5 * len(axes) / (2.5 * len(axes) + n_families)
         shrinkage = check_number("shrinkage", self.shrinkage, auto=auto, top=1)
         covariance = difference_covariance(projected, pairs.index[kin])

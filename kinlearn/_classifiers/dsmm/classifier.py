@@ -11,7 +11,7 @@ from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from ..._core.crops import read_crops
-from ..._core.families import find_families
+from ..._core.families import count_families, find_families
 from ..._core.pairs import Pairs
 from ..._core.typing import Array, PathLike, Seed
 from ..._core.validation import (
@@ -294,7 +294,7 @@ class DSMMClassifier(PairClassifier, MiningNet):
             return data, None
         if isinstance(splitter, Real):
             splitter = KinshipShuffleSplit(1, test_size=float(splitter), random_state=self.seed_)
-            n_families = len(np.unique(np.asarray(data.families)[data.index[data.kin]]))
+            n_families = count_families(data.families, data.index[data.kin])
             if n_families * splitter.test_size < 2:
                 warnings.warn(f"{n_families} families are too few to hold some out.", stacklevel=4)
                 return data, None

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
+from ..._core.families import count_families
 from ..._core.pairs import Pairs
 from ..._core.typing import Array
 from ..._networks.pretrained import as_input
@@ -167,7 +168,7 @@ def with_more_negatives(data: LabelledPairs, seed: int) -> LabelledPairs:
     """Add drawn non-kin pairs to a small validation set, which steadies the threshold."""
     kin_pairs = data.index[data.kin]
     ratio = min(20, 10_000 // len(kin_pairs))
-    if not ratio or len(np.unique(np.asarray(data.families)[kin_pairs])) < 2:
+    if not ratio or count_families(data.families, kin_pairs) < 2:
         return data
     sampler = NegativeSampler(data, data.kin, "independent")
     index = np.vstack([data.index, sampler.draw(kin_pairs, ratio, np.random.default_rng(seed))])
