@@ -5,7 +5,7 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter
 from skimage import color, data, feature
 
-from kinlearn._core.face_map import cache
+from kinlearn._core.cache import cache
 from kinlearn.features import HOG, LBP, ColorHistogram, ColorStatistics
 
 PLAIN = {"smoothing": 0, "focus": 0, "mirror": False}

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from .detection import face_fills, find_faces, warp
-from .face_map import map_faces
+from .face_map import Reader, map_faces
 from .images import FaceError, read_image, resized
 from .pairs import Pairs
 from .typing import Array
@@ -39,10 +39,13 @@ def is_crop(source: Any, image: Image.Image) -> bool:
     return False
 
 
+def _is_ready(face: Array, size: int) -> bool:
+    return face.dtype == np.uint8 and face.shape == (size, size, 3) and size <= _THUMBNAIL
+
+
 def read_crop(source: Any, size: int) -> Array:
     """Return a face crop as ``size`` x ``size`` RGB pixels, and refuse a whole photo."""
-    ready = isinstance(source, np.ndarray) and source.dtype == np.uint8
-    if ready and source.shape == (size, size, 3) and size <= _THUMBNAIL:
+    if isinstance(source, np.ndarray) and _is_ready(source, size):
         return np.asarray(source)
     image = read_image(source)
     if not is_crop(source, image):
@@ -54,8 +57,16 @@ def read_crop(source: Any, size: int) -> Array:
     return resized(image, size)
 
 
+def crop_reader(faces: Array, size: int) -> Reader:
+    """Return what ``map_faces`` should read these faces with."""
+    ready = faces.dtype != object and _is_ready(faces[0], size)
+    return None if ready else partial(read_crop, size=size)
+
+
 def read_crops(pairs: Pairs, size: int, n_jobs: int | None = None) -> Array:
-    return map_faces(pairs, partial(read_crop, size=size), key=("crop", size), n_jobs=n_jobs)
+    if (read := crop_reader(pairs.faces, size)) is None:
+        return pairs.faces.copy()
+    return map_faces(pairs, read, key=("crop", size), n_jobs=n_jobs)
 
 
 def align(image: Image.Image, eyes: Array, size: int) -> Array:

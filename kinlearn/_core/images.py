@@ -13,6 +13,8 @@ MAX_PIXELS = 500_000_000
 MIN_SIDE = 8
 IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif"})
 
+# ITU-R 601 in 16 bits. With 8-bit pixels, every sum is exact in single precision.
+_LUMA = np.array([19595, 38470, 7471], dtype=np.float32) / 2**16
 _opening = threading.Lock()
 
 
@@ -103,9 +105,10 @@ def resized(image: Image.Image, size: int) -> Array:
 
 
 def to_grey(images: Array) -> Array:
-    """Convert a stack of RGB images as Pillow does."""
-    strip = Image.fromarray(images.reshape(-1, *images.shape[2:]))
-    return np.asarray(strip.convert("L")).reshape(images.shape[:3])
+    """Return the grey levels that Pillow gives a stack of RGB images, as float32."""
+    grey = images.reshape(len(images), -1, 3).astype(np.float32) @ _LUMA
+    grey += 0.5
+    return np.floor(grey, out=grey).reshape(images.shape[:3])
 
 
 def centre_weights(grid: int, focus: float) -> Array:

@@ -1,8 +1,7 @@
 """The one path from what users pass to ``Pairs`` and boolean labels."""
 
-import hashlib
 import os
-from collections.abc import Collection, Hashable
+from collections.abc import Callable, Collection, Hashable
 from numbers import Real
 from typing import Any
 
@@ -11,6 +10,7 @@ import psutil
 from PIL import Image
 from scipy import sparse
 from sklearn.utils import check_random_state, column_or_1d
+from xxhash import xxh3_64_intdigest, xxh3_128_digest
 
 from .pairs import Pairs, as_faces, is_file, unpaired
 from .typing import Array, Seed
@@ -18,19 +18,19 @@ from .typing import Array, Seed
 _FORMS = "an array (n_pairs, 2, ...), a table (n_pairs, 2 * n_features) or kinlearn.Pairs"
 
 
-def digest(face: Any) -> bytes:
-    """Fingerprint an array or a PIL image by its content."""
+def _digest(face: Any) -> bytes:
     if isinstance(face, Image.Image):
         header = repr((face.mode, face.size, face.getpalette(), face.info))
-        return hashlib.sha256(header.encode() + face.tobytes()).digest()
-    face = np.ascontiguousarray(face)
-    fingerprint = hashlib.sha256(f"{face.dtype.str}{face.shape}".encode())
-    fingerprint.update(face.data)
-    return fingerprint.digest()
+        return xxh3_128_digest(header.encode() + face.tobytes())
+    return digests(np.asarray(face)[None])[0]
 
 
-def identity(face: Any) -> Hashable:
-    return os.path.abspath(face) if is_file(face) else digest(face)
+def digests(faces: Array, of_file: Callable[[Any], Any] = os.path.abspath) -> list[Any]:
+    """Fingerprint arrays and PIL images by their content, and files by ``of_file``."""
+    if faces.dtype == object:
+        return [of_file(face) if is_file(face) else _digest(face) for face in faces]
+    seed = xxh3_64_intdigest(f"{faces.dtype.str}{faces.shape[1:]}".encode())
+    return [xxh3_128_digest(face, seed) for face in map(np.ascontiguousarray, faces)]
 
 
 def _all_faces(X: Any) -> Array:
@@ -68,7 +68,7 @@ def as_pairs(X: Any) -> Pairs:
     else:
         faces = _all_faces(X)
         first_seen: dict[Hashable, int] = {}
-        index = [first_seen.setdefault(identity(face), i) for i, face in enumerate(faces)]
+        index = [first_seen.setdefault(digest, i) for i, digest in enumerate(digests(faces))]
         pairs = Pairs(faces, np.reshape(index, (-1, 2)))[:]
     if len(pairs) == 0:
         raise ValueError("X holds no pairs.")

@@ -3,7 +3,8 @@
 import math
 import threading
 import uuid
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from copy import deepcopy
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -55,6 +56,18 @@ def load(network: Any, stages: tuple[str, ...], weights: PathLike) -> tuple[Any,
         check_option("A stage of your module", stage, dict(network.named_modules()))
     # A module's code and attributes cannot be fingerprinted, so its features are not reused.
     return None, uuid.uuid4().hex
+
+
+@contextmanager
+def shared_threads(n_jobs: int | None) -> Iterator[None]:
+    """Divide torch's threads among the workers, each of which would otherwise start them all."""
+    total = torch.get_num_threads()
+    share = max(1, total // joblib.effective_n_jobs(n_jobs))
+    with ExitStack() as restore:
+        if share < total:
+            torch.set_num_threads(share)
+            restore.callback(torch.set_num_threads, total)
+        yield
 
 
 def _as_map(output: Tensor) -> Tensor:

@@ -14,7 +14,7 @@ from .._core.pairs import Pairs
 from .._core.pipelines import final_step, hoist_image_steps
 from .._core.progress import showing_progress, tracked
 from .._core.typing import Array, Split
-from .._core.validation import as_labels, as_pairs, identity
+from .._core.validation import as_labels, as_pairs, digests
 from ..model_selection import KinshipKFold
 from ._result import Evaluation
 
@@ -137,7 +137,7 @@ def evaluate(
     else:
         if cv is not None:
             raise ValueError("Pass cv or train, not both: with train, all of data is tested.")
-        if shared := set(map(identity, source.X.faces)) & set(map(identity, target.X.faces)):
+        if shared := set(digests(source.X.faces)) & set(digests(target.X.faces)):
             raise ValueError(f"{len(shared)} faces are in both train and data.")
         splits = [(np.arange(len(source.X)), np.arange(len(target.X)))]
         setting = "trained on another data set"

@@ -1,12 +1,13 @@
 """What the hand-made descriptors share."""
 
-from functools import lru_cache, partial
+from functools import lru_cache
 
 import numpy as np
+from scipy import sparse
 from scipy.ndimage import gaussian_filter1d
 
 from .._core.base import ImageTransformer
-from .._core.crops import read_crop
+from .._core.crops import crop_reader
 from .._core.face_map import map_faces
 from .._core.images import centre_weights
 from .._core.pairs import Pairs
@@ -25,7 +26,7 @@ class Descriptor(ImageTransformer):
         settings = {**self.get_params(), "n_jobs": None}
         return map_faces(
             pairs,
-            partial(read_crop, size=SIZE),
+            crop_reader(pairs.faces, SIZE),
             self._describe,
             key=f"{type(self)}{settings}",
             n_jobs=self.n_jobs,
@@ -39,28 +40,49 @@ class Descriptor(ImageTransformer):
 def cell_starts(cell: int, n_bins: int) -> Array:
     """Return, for each pixel, where its cell's histogram starts."""
     place = np.arange(SIZE) // cell
-    return (n_bins * np.add.outer(place * (SIZE // cell), place)).astype(np.uint16)
+    return (n_bins * np.add.outer(place * (SIZE // cell), place)).astype(np.int32)
+
+
+def look_up(table: Array, entries: Array, axis: int = 0) -> Array:
+    """Like ``take`` for entries that are known to be in range, which this mode reads fastest."""
+    return table.take(entries, axis, mode="wrap")
+
+
+def histograms(slots: Array, weights: Array, length: int) -> Array:
+    """Sum each face's weights by slot. SciPy does all faces in one call, without the GIL."""
+    starts = np.arange(0, slots.size + 1, slots[0].size, dtype=np.int32)
+    return sparse.csr_array(
+        (weights.ravel(), slots.ravel(), starts), (len(slots), length)
+    ).toarray()
 
 
 @lru_cache
-def _blur_matrix(grid: int, sigma: float) -> Array:
-    return gaussian_filter1d(np.eye(grid, dtype=np.float32), sigma, axis=0)
+def _blur_matrix(grid: int, merge: int, sigma: float) -> Array:
+    means = np.eye(grid // merge, dtype=np.float32).repeat(merge, axis=1) / merge
+    return gaussian_filter1d(means, sigma, axis=0) if sigma else means
 
 
 class CellDescriptor(Descriptor):
-    """A descriptor made of histograms on a grid, ``(n, rows, columns, bins)``."""
+    """A descriptor made of histograms on a grid, ``(n, rows, columns, bins)``.
+
+    Every matrix product is taken face by face, so that its rounding does not depend on the
+    other faces of a block.
+    """
 
     smoothing: float
     focus: float
 
-    def _smoothed(self, cells: Array) -> Array:
-        if not (sigma := check_number("smoothing", self.smoothing, top=SIZE)):
+    def _smoothed(self, cells: Array, merge: int = 1) -> Array:
+        """Average ``merge`` x ``merge`` cells into one, and blur the resulting grid."""
+        sigma = check_number("smoothing", self.smoothing, top=SIZE)
+        if not sigma and merge == 1:
             return cells
         n, grid = cells.shape[:2]
-        blur = _blur_matrix(grid, sigma)
-        return blur @ (blur @ cells.reshape(n, grid, -1)).reshape(cells.shape)
+        blur = _blur_matrix(grid, merge, sigma)
+        return blur @ (blur @ cells.reshape(n, grid, -1)).reshape(n, len(blur), grid, -1)
 
-    def _focused(self, cells: Array) -> Array:
-        """Weigh the cells, and lay them end to end."""
-        weights = centre_weights(cells.shape[1], check_number("focus", self.focus))
-        return cells.reshape(len(cells), -1) * weights.repeat(cells.shape[3])
+    def _weighted(self, features: Array, grid: int, n_views: int) -> Array:
+        """Turn the sum of some views of each face into their mean, weighted towards the centre."""
+        weights = centre_weights(grid, check_number("focus", self.focus)) / n_views
+        features *= weights.repeat(features.shape[1] // grid**2)
+        return features

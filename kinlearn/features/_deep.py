@@ -1,19 +1,20 @@
 """Features from a pretrained network."""
 
 from collections.abc import Sequence
-from functools import partial
 from numbers import Integral
 from typing import Any, Self
 
 from sklearn.utils import check_scalar
 
 from .._core.base import ImageTransformer
-from .._core.crops import read_crop
+from .._core.crops import crop_reader
 from .._core.extras import require_extra
 from .._core.face_map import map_faces
 from .._core.pairs import Pairs
 from .._core.typing import Array, PathLike
 from .._core.validation import check_number, check_option
+
+_PIXELS_AT_ONCE = 2**19
 
 
 class DeepFeatures(ImageTransformer):
@@ -47,7 +48,7 @@ class DeepFeatures(ImageTransformer):
     device : str, default="auto"
         "auto" takes a CUDA GPU if there is one.
     n_jobs : int, default=None
-        The number of joblib workers. Each also uses torch's own threads.
+        The number of joblib workers. They share torch's threads between them.
 
     Attributes
     ----------
@@ -129,10 +130,12 @@ class DeepFeatures(ImageTransformer):
             weights, identity = extraction.load(self.network, stages, self.weights)
         focus = check_number("focus", self.focus)
         pooling = extraction.Pooling(self.grid, self.pooling, self.sqrt, focus, self.mirror)
-        return map_faces(
-            pairs,
-            partial(read_crop, size=self.size),
-            extraction.Extractor(self.network, weights, stages, pooling, self.device),
-            key=(identity, stages, self.size, pooling, str(self.device)),
-            n_jobs=self.n_jobs,
-        )
+        with extraction.shared_threads(self.n_jobs):
+            return map_faces(
+                pairs,
+                crop_reader(pairs.faces, self.size),
+                extraction.Extractor(self.network, weights, stages, pooling, self.device),
+                key=(identity, stages, self.size, pooling, str(self.device)),
+                n_jobs=self.n_jobs,
+                size=max(1, min(32, _PIXELS_AT_ONCE // self.size**2)),
+            )

@@ -7,7 +7,7 @@ import numpy as np
 from .._core.images import to_grey
 from .._core.typing import Array
 from .._core.validation import check_option
-from ._base import SIZE, CellDescriptor, cell_starts
+from ._base import SIZE, CellDescriptor, cell_starts, histograms, look_up
 
 _CELL, _BINS = 4, 9
 _GRID = SIZE // _CELL
@@ -18,37 +18,44 @@ _SLOPES = np.arange(-255, 256)
 def _sectors(signed: bool) -> tuple[Array, Array]:
     """Sort every gradient that 8-bit pixels can have by its bin and its mirror image's bin.
 
-    Return each gradient's sector, and the two matrices that sum sectors into bins. One count
-    of the sectors then serves both the face and its mirror image.
+    Return each gradient's sector, and the matrix that sums sectors into the bins of both views.
+    One count of the sectors then serves both the face and its mirror image.
     """
     span = 360 if signed else 180
     bins = (np.rad2deg(np.arctan2(_SLOPES[:, None], _SLOPES)) % span // (span / _BINS)).astype(int)
     both = (bins * _BINS + bins[:, ::-1]).ravel()
     used = np.bincount(both) > 0
-    folds = np.eye(_BINS, dtype=np.float32)[np.array(np.divmod(np.flatnonzero(used), _BINS))]
-    return (np.cumsum(used) - 1).astype(np.uint8)[both], folds
+    one_hot = np.eye(_BINS, dtype=np.float32)
+    folds = np.hstack([one_hot[view] for view in np.divmod(np.flatnonzero(used), _BINS)])
+    return (np.cumsum(used) - 1).astype(np.int32)[both], folds
 
 
-def _histograms(grey: Array, signed: bool) -> tuple[Array, Array]:
-    """Return the mean gradient magnitude by small cell and bin, of the faces and their mirrors."""
-    grey = grey.astype(np.float32)
-    down, right = np.zeros_like(grey), np.zeros_like(grey)
+def _cells(grey: Array, signed: bool, n_views: int) -> Array:
+    """Return the mean gradient magnitude by small cell, with the bins of each view in turn."""
+    down, right = np.empty_like(grey), np.empty_like(grey)
     np.subtract(grey[:, 2:], grey[:, :-2], out=down[:, 1:-1])
     np.subtract(grey.ravel()[2:], grey.ravel()[:-2], out=right.ravel()[1:-1])
-    right[:, :, [0, -1]] = 0
+    down[:, :: SIZE - 1] = right[:, :, 0] = right[:, :, -1] = 0
     sector, folds = _sectors(signed)
-    n_sectors = folds.shape[1]
-    entry = (down * len(_SLOPES) + right + len(sector) // 2).astype(np.intp)
-    slots = sector.take(entry) + cell_starts(_CELL, n_sectors)
-    sums = [
-        np.bincount(face.ravel(), magnitudes.ravel(), _GRID**2 * n_sectors)
-        for face, magnitudes in zip(slots, np.sqrt(down**2 + right**2), strict=True)
-    ]
-    # One product for each face, so that its rounding does not depend on the others in the block.
-    counted = np.array(sums, dtype=np.float32).reshape(len(grey), -1, n_sectors)
-    cells = counted @ (folds[:, None] / (255 * _CELL**2))
-    direct, mirrored = cells.reshape(2, len(grey), _GRID, _GRID, _BINS)
-    return direct, mirrored[:, :, ::-1]
+    entry = down * len(_SLOPES)
+    entry += right
+    entry += len(sector) // 2
+    slots = look_up(sector, entry.astype(np.intp))
+    slots += cell_starts(_CELL, len(folds))
+    squares = np.square(down, out=down)
+    squares += np.square(right, out=right)
+    sums = histograms(slots, np.sqrt(squares, out=squares), _GRID**2 * len(folds))
+    cells = sums.reshape(len(grey), -1, len(folds)) @ (
+        folds[:, : n_views * _BINS] / (255 * _CELL**2)
+    )
+    return cells.reshape(len(grey), _GRID, _GRID, -1)
+
+
+@cache
+def _places(grid: int) -> tuple[Array, Array]:
+    """Return where the face's features lie among those of both views, and the mirror image's."""
+    places = np.arange(grid**2 * 2 * _BINS).reshape(grid, grid, 2, _BINS)
+    return places[:, :, 0].ravel(), places[:, ::-1, 1].ravel()
 
 
 class HOG(CellDescriptor):
@@ -100,16 +107,18 @@ class HOG(CellDescriptor):
 
     def _describe(self, images: Array) -> Array:
         check_option("norm", self.norm, ("sqrt", "l2"))
-        direct, mirrored = _histograms(to_grey(images), bool(self.signed))
-        features = self._both_sizes(direct)
-        return (features + self._both_sizes(mirrored)) / 2 if self.mirror else features
+        cells = _cells(to_grey(images), bool(self.signed), 2 if self.mirror else 1)
+        return np.hstack([self._features(self._smoothed(cells, merge)) for merge in (1, 2)])
 
-    def _both_sizes(self, small: Array) -> Array:
-        rows = small[:, ::2] + small[:, 1::2]
-        large = (rows[:, :, ::2] + rows[:, :, 1::2]) / 4
-        return np.hstack([self._focused(self._normed(self._smoothed(c))) for c in (small, large)])
-
-    def _normed(self, cells: Array) -> Array:
+    def _features(self, cells: Array) -> Array:
+        n, grid = cells.shape[:2]
+        bins = cells.reshape(n, -1, _BINS)
         if self.norm == "sqrt":
-            return np.sqrt(cells)
-        return cells / np.sqrt(np.einsum("...b,...b", cells, cells) + 1e-10)[..., None]
+            bins = np.sqrt(bins)
+        else:
+            bins = bins / np.sqrt(np.square(bins) @ np.ones((_BINS, 1), np.float32) + 1e-10)
+        features = bins.reshape(n, -1)
+        if not self.mirror:
+            return self._weighted(features, grid, 1)
+        direct, mirrored = (look_up(features, places, axis=1) for places in _places(grid))
+        return self._weighted(direct + mirrored, grid, 2)

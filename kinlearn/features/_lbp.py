@@ -4,20 +4,15 @@ import numpy as np
 
 from .._core.images import to_grey
 from .._core.typing import Array
-from ._base import SIZE, CellDescriptor, cell_starts
+from ._base import SIZE, CellDescriptor, cell_starts, histograms, look_up
 
 _CELL, _BINS = 8, 59
 _GRID = SIZE // _CELL
-# Rows down and columns right of each bit's neighbour, anticlockwise from the right.
-_NEIGHBOURS = ((0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1), (1, 0), (1, 1))
-# A diagonal neighbour lies on the unit circle, between four pixels. Bilinear interpolation
-# weighs the two beside the centre by this much, relative to the corner.
-_SIDE_WEIGHT = np.float32(np.sqrt(2) - 1)
 
 
 def _bin_tables() -> tuple[Array, Array]:
     """Return each 8-bit code's bin, in scikit-image's order, and each bin's mirror image."""
-    bins = np.full(256, _BINS - 1, dtype=np.uint16)
+    bins = np.full(256, _BINS - 1, dtype=np.int32)
     bins[0], bins[255] = 0, _BINS - 2
     for ones in range(1, 8):
         for turn in range(8):
@@ -36,27 +31,39 @@ _CELL_START = cell_starts(_CELL, _BINS)
 
 
 def _codes(grey: Array) -> Array:
+    """Give each pixel a bit for each neighbour that is no darker, anticlockwise from the right."""
     # All images lie in one flat buffer, with a black border after each row and each image,
     # so that a neighbour is a fixed offset and every operation is one contiguous loop.
-    n, width = len(grey), SIZE + 1
-    margin, length = width + 1, n * width * width
-    buffer = np.zeros(length + 2 * margin, dtype=np.int16)
+    n, row = len(grey), SIZE + 1
+    margin, length = row + 1, n * row * row
+    buffer = np.zeros(length + 2 * margin, dtype=np.uint8)
     centre = buffer[margin:-margin]
-    centre.reshape(n, width, width)[:, :SIZE, :SIZE] = grey
-    rise = [
-        buffer[margin + down * width + right :][:length] - centre for down, right in _NEIGHBOURS
+    centre.reshape(n, row, row)[:, :SIZE, :SIZE] = grey
+
+    # A diagonal neighbour lies on the unit circle, inside a square of pixels [a b; c d].
+    # Interpolated bilinearly, it is as bright as a where d - a + bulge >= 0, and likewise for
+    # the other corners, so one square settles a bit of each of its four pixels.
+    wide = buffer.astype(np.int16)
+    a, b, c, d = (wide[start:][: length + margin] for start in (0, 1, row, row + 1))
+    bulge = (b + c - a - d).astype(np.float32)
+    bulge *= np.float32(1 - np.sqrt(0.5))
+    falling, rising = (d - a).astype(np.float32), (c - b).astype(np.float32)
+    dip = -bulge
+    bits = [
+        buffer[margin + 1 :][:length] >= centre,
+        (rising <= dip)[margin - row :],
+        buffer[margin - row :][:length] >= centre,
+        falling <= bulge,
+        buffer[margin - 1 :][:length] >= centre,
+        (rising >= bulge)[margin - 1 :],
+        buffer[margin + row :][:length] >= centre,
+        (falling >= dip)[margin:],
     ]
-    codes = np.zeros(length, dtype=np.uint8)
-    for bit in reversed(range(8)):
-        if bit % 2:
-            sides = (rise[bit - 1] + rise[(bit + 1) % 8]).astype(np.float32)
-            sides *= -_SIDE_WEIGHT
-            brighter = rise[bit].astype(np.float32) >= sides
-        else:
-            brighter = rise[bit] >= 0
+    codes = bits.pop()[:length].view(np.uint8)
+    for bit in reversed(bits):
         codes += codes
-        codes += brighter.view(np.uint8)
-    return codes.reshape(n, width, width)[:, :SIZE, :SIZE]
+        codes += bit[:length].view(np.uint8)
+    return codes.reshape(n, row, row)[:, :SIZE, :SIZE]
 
 
 class LBP(CellDescriptor):
@@ -103,13 +110,13 @@ class LBP(CellDescriptor):
         self.n_jobs = n_jobs
 
     def _describe(self, images: Array) -> Array:
-        slots = _BIN_OF_CODE.take(_codes(to_grey(images)))
+        slots = look_up(_BIN_OF_CODE, _codes(to_grey(images)))
         slots += _CELL_START
-        counts = [np.bincount(face.ravel(), minlength=len(_MIRRORED)) for face in slots]
-        cells = np.array(counts, dtype=np.float32).reshape(-1, _GRID, _GRID, _BINS)
-        cells = self._smoothed(cells / _CELL**2)
-        features = self._focused(np.sqrt(cells, out=cells) if self.sqrt else cells)
+        shares = np.full(slots.shape, 1 / _CELL**2, dtype=np.float32)
+        cells = histograms(slots, shares, len(_MIRRORED)).reshape(-1, _GRID, _GRID, _BINS)
+        features = self._smoothed(cells).reshape(len(images), -1)
+        if self.sqrt:
+            np.sqrt(features, out=features)
         if self.mirror:
-            features += features.take(_MIRRORED, axis=1)
-            features /= 2
-        return features
+            features += look_up(features, _MIRRORED, axis=1)
+        return self._weighted(features, _GRID, 2 if self.mirror else 1)

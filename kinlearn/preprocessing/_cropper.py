@@ -88,6 +88,7 @@ class FaceCropper(ImageTransformer):
             key=("aligned", self.size, self.keep_crops),
             arguments=[None if eyes is None else tuple(np.ravel(eyes)) for eyes in given],
             n_jobs=self.n_jobs,
+            size=1,
             slow=True,
         )
 
