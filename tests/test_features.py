@@ -6,6 +6,7 @@ from scipy.ndimage import gaussian_filter
 from skimage import color, data, feature
 
 from kinlearn._core.cache import cache
+from kinlearn._core.images import to_grey
 from kinlearn.features import HOG, LBP, ColorHistogram, ColorStatistics
 
 PLAIN = {"smoothing": 0, "focus": 0, "mirror": False}
@@ -100,3 +101,31 @@ def test_the_cache_is_bounded(faces, monkeypatch):
     monkeypatch.setenv("KINLEARN_CACHE_MB", "1")
     assert_array_equal(LBP().transform(faces.X.faces), expected)
     assert 0 < cache.n_bytes <= 2**20 < expected.nbytes
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_any_order_of_calls_on_a_small_cache_gives_the_same_rows(seed, faces, monkeypatch):
+    rng, images = np.random.default_rng(seed), faces.X.faces
+    expected = HOG().transform(images)
+    cache.clear()
+    monkeypatch.setenv("KINLEARN_CACHE_MB", "1")
+    for _ in range(12):
+        rows = rng.integers(len(images), size=rng.integers(1, 150))
+        assert_array_equal(
+            HOG(n_jobs=int(rng.integers(1, 3))).transform(images[rows]), expected[rows]
+        )
+        assert cache.n_bytes <= 2**20
+
+
+def test_grey_is_pillows_for_every_colour():
+    colours = np.indices((256, 256, 256), dtype=np.uint8).reshape(3, 4096, 4096).transpose(1, 2, 0)
+    assert_array_equal(to_grey(colours[None])[0], Image.fromarray(colours).convert("L"))
+
+
+@pytest.mark.parametrize("descriptor", [LBP, HOG, ColorHistogram])
+def test_the_layout_in_memory_changes_nothing(descriptor, faces):
+    flipped = np.asfortranarray(faces.X.faces[:3])[:, :, ::-1]
+    flipped.flags.writeable = False
+    ours = descriptor().transform(flipped)
+    cache.clear()
+    assert_array_equal(ours, descriptor().transform(flipped.copy()))

@@ -65,3 +65,31 @@ def test_pretrained_features_know_a_face_again_after_a_shift(network, size, face
     plain, shifted = step.transform(images), step.transform(np.roll(images, 1, axis=1))
     nearest = np.linalg.norm(plain[:, None] - shifted, axis=2).argmin(axis=1)
     assert (nearest == np.arange(20)).mean() >= 0.9
+
+
+def test_resnet_features_are_those_of_the_plain_network(faces):
+    network = networks.build("resnet18", "layer2", None)
+    network(networks.as_input(faces.X.faces[:8], "cpu"))  # Moves the batch norms' statistics.
+    save_file(network.state_dict(), "weights.safetensors")
+    settings = {"stages": ("stem", "layer1", "layer2"), "sqrt": False}
+    ours = DeepFeatures(weights="weights.safetensors", **settings).transform(faces.X.faces[:4])
+    assert_allclose(ours, DeepFeatures(network, **settings).transform(faces.X.faces[:4]), atol=1e-4)
+
+
+@torch.no_grad()
+def test_dinov2_gives_a_face_the_same_tokens_in_a_large_batch(faces):
+    network = networks.build("dinov2-small", "block1", None)
+    images = networks.as_input(faces.X.faces[:40], "cpu")
+    assert_allclose(network(images)[-2:], network(images[-2:]), atol=1e-4)
+
+
+def test_workers_share_torchs_threads(faces):
+    seen, before = set(), torch.get_num_threads()
+    module = nn.Identity()
+    module.register_forward_hook(lambda *_: seen.add(torch.get_num_threads()))
+    torch.set_num_threads(4)
+    try:
+        DeepFeatures(module, n_jobs=2).transform(faces.X.faces)
+        assert (seen, torch.get_num_threads()) == ({2}, 4)
+    finally:
+        torch.set_num_threads(before)

@@ -26,12 +26,26 @@ class _Embedding(nn.Module):
         return torch.cat([token, patches.flatten(2).mT], dim=1)
 
 
+class _Linear(nn.Linear):
+    """On a CPU it runs as a convolution, which oneDNN does far faster than MKL on AMD cores."""
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        n, length, width = tokens.shape
+        # For a few faces, repacking the weights costs more than it saves.
+        if n * length < 512 or not (tokens.is_cpu and torch.backends.mkldnn.is_available()):
+            return super().forward(tokens)
+        # Torch passes only batches of 16 or more to oneDNN, so the batch axis is the longer one.
+        pixels = tokens.reshape(length, n, 1, width).permute(0, 3, 1, 2)
+        mapped = functional.conv2d(pixels, self.weight[:, :, None, None], self.bias)
+        return mapped.permute(0, 2, 3, 1).reshape(n, length, -1)
+
+
 class _Block(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.norm1, self.norm2 = (nn.LayerNorm(_WIDTH, eps=1e-6) for _ in range(2))
-        self.query, self.key, self.value, self.dense = (nn.Linear(_WIDTH, _WIDTH) for _ in range(4))
-        self.fc1, self.fc2 = nn.Linear(_WIDTH, 4 * _WIDTH), nn.Linear(4 * _WIDTH, _WIDTH)
+        self.query, self.key, self.value, self.dense = (_Linear(_WIDTH, _WIDTH) for _ in range(4))
+        self.fc1, self.fc2 = _Linear(_WIDTH, 4 * _WIDTH), _Linear(4 * _WIDTH, _WIDTH)
         self.layer_scale1, self.layer_scale2 = (nn.Parameter(torch.ones(_WIDTH)) for _ in range(2))
 
     def forward(self, tokens: Tensor) -> Tensor:

@@ -7,12 +7,14 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from copy import deepcopy
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import joblib
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.utils import fuse_conv_bn_eval
 
 from .._core.images import centre_weights
 from .._core.pairs import file_stamp
@@ -94,6 +96,15 @@ def _pool(output: Tensor, pooling: Pooling) -> Tensor:
     return values.flatten(1).clone()
 
 
+def _fold_batch_norms(network: nn.Module) -> None:
+    """Merge each batch norm of a built-in network into the convolution before it."""
+    for parent in list(network.eval().modules()):
+        for (name, first), (next_name, second) in pairwise(list(parent.named_children())):
+            if isinstance(first, nn.Conv2d) and isinstance(second, nn.BatchNorm2d):
+                setattr(parent, name, fuse_conv_bn_eval(first, second))
+                setattr(parent, next_name, nn.Identity())
+
+
 class Extractor:
     """Maps a block of images to features. Each thread builds its own copy on first use."""
 
@@ -111,6 +122,7 @@ class Extractor:
                 state = pretrained.state_tensors(self._weights)
                 last_stage = _last_stage(self._network, self._stages)
                 module = pretrained.build(self._network, last_stage, state)
+                _fold_batch_norms(module)
             else:
                 module = deepcopy(self._network)
             self._modules[thread] = module.to(device).eval()

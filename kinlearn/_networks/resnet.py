@@ -22,8 +22,8 @@ class _Block(nn.Module):
             )
 
     def forward(self, x: Tensor) -> Tensor:
-        hidden = self.bn1(self.conv1(x)).relu()
-        return (self.bn2(self.conv2(hidden)) + self.downsample(x)).relu()
+        hidden = self.bn1(self.conv1(x)).relu_()
+        return self.bn2(self.conv2(hidden)).add_(self.downsample(x)).relu_()
 
 
 def resnet18(last_stage: str = "layer4") -> nn.Sequential:
@@ -31,7 +31,7 @@ def resnet18(last_stage: str = "layer4") -> nn.Sequential:
     layers: OrderedDict[str, nn.Module] = OrderedDict(
         conv1=nn.Conv2d(3, 64, 7, 2, 3, bias=False),
         bn1=nn.BatchNorm2d(64),
-        relu=nn.ReLU(),
+        relu=nn.ReLU(inplace=True),
         stem=nn.MaxPool2d(3, 2, 1),
     )
     widths = (64, 64, 128, 256, 512)

@@ -14,7 +14,7 @@ from .._core.pairs import Pairs
 from .._core.typing import Array, PathLike
 from .._core.validation import check_number, check_option
 
-_PIXELS_AT_ONCE = 2**19
+_PIXELS_AT_ONCE = 2**18
 
 
 class DeepFeatures(ImageTransformer):
