@@ -69,7 +69,9 @@ def test_pretrained_features_know_a_face_again_after_a_shift(network, size, face
 
 def test_resnet_features_are_those_of_the_plain_network(faces):
     network = networks.build("resnet18", "layer2", None)
-    network(networks.as_input(faces.X.faces[:8], "cpu"))  # Moves the batch norms' statistics.
+    network(
+        networks.as_input(faces.X.faces[:8].copy(), "cpu")
+    )  # Moves the batch norms' statistics.
     save_file(network.state_dict(), "weights.safetensors")
     settings = {"stages": ("stem", "layer1", "layer2"), "sqrt": False}
     ours = DeepFeatures(weights="weights.safetensors", **settings).transform(faces.X.faces[:4])
@@ -79,7 +81,7 @@ def test_resnet_features_are_those_of_the_plain_network(faces):
 @torch.no_grad()
 def test_dinov2_gives_a_face_the_same_tokens_in_a_large_batch(faces):
     network = networks.build("dinov2-small", "block1", None)
-    images = networks.as_input(faces.X.faces[:40], "cpu")
+    images = networks.as_input(faces.X.faces[:40].copy(), "cpu")
     assert_allclose(network(images)[-2:], network(images[-2:]), atol=1e-4)
 
 

@@ -18,7 +18,7 @@ from .._core.typing import Array, Split
 from .._core.validation import as_labels, as_pairs
 from .._solvers.logistic import fit_logistic
 from .base import PairClassifier, pair_scores
-from .matrix import score_matrix
+from .matrix import Scorer, scorer_for
 
 
 def _fit_member(estimator: Any, pairs: Pairs, y: Array, splits: list[Split]) -> tuple[Any, Array]:
@@ -142,6 +142,8 @@ class FusionClassifier(MetaEstimatorMixin, PairClassifier):
         pairs = as_pairs(X)
         return self.coef_ @ np.array([pair_scores(model, pairs) for model in self.estimators_])
 
-    def _decision_matrix(self, first: Array, second: Array) -> Array:
-        matrices = [score_matrix(model, first, second) for model in self.estimators_]
-        return self._log_odds(np.tensordot(self.coef_, matrices, 1))
+    def _scorer_for(self, first: Array) -> Scorer:
+        members = [scorer_for(model, first) for model in self.estimators_]
+        return lambda second: self._log_odds(
+            np.tensordot(self.coef_, [score(second) for score in members], 1)
+        )

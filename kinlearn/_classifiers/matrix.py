@@ -1,16 +1,20 @@
 """Scoring all faces of one set against all faces of another."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn.pipeline import Pipeline
 
 from .._core.base import PairTransformer
-from .._core.pairs import Pairs, unpaired
+from .._core.pairs import Pairs
 from .._core.typing import Array
 from .base import pair_scores
 
 _PAIRS_AT_ONCE = 2**16
+
+Scorer = Callable[[Array], Array]
 
 
 def join_faces(*groups: Array) -> Any:
@@ -31,16 +35,20 @@ def _score_listed(estimator: Any, first: Array, second: Array) -> Array:
     return np.hstack(blocks)
 
 
-def score_matrix(estimator: Any, first: Array, second: Array) -> Array:
-    """Return the decision function of every face in ``first`` with every face in ``second``."""
+def scorer_for(estimator: Any, first: Array) -> Scorer:
+    """Return a function that scores every face in ``first`` with every face that it is given.
+
+    The work on ``first`` is done once, however many blocks of faces follow. Faces in single
+    precision may be scored in single precision.
+    """
     estimator = getattr(estimator, "best_estimator_", estimator)
     if isinstance(estimator, Pipeline):
         step = estimator[0]
         if len(estimator) == 1:
-            return score_matrix(step, first, second)
+            return scorer_for(step, first)
         if isinstance(step, PairTransformer):
-            first, second = (step.transform(unpaired(faces)).faces for faces in (first, second))
-            return score_matrix(estimator[1:], first, second)
-    if hasattr(estimator, "_decision_matrix"):
-        return np.asarray(estimator._decision_matrix(first, second))
-    return _score_listed(estimator, first, second)
+            rest = scorer_for(estimator[1:], step._map_quickly(first))
+            return lambda second: rest(step._map_quickly(second))
+    if hasattr(estimator, "_scorer_for"):
+        return estimator._scorer_for(first)
+    return partial(_score_listed, estimator, first)

@@ -11,6 +11,9 @@ from .._core.typing import Array
 from .._core.validation import as_labels, as_vector_pairs, check_memory
 from .._solvers.losses import paired_dot
 from .base import PairClassifier, check_direction, unit_length
+from .matrix import Scorer
+
+_STRIP = 40
 
 
 class _Embedded(NamedTuple):
@@ -19,6 +22,15 @@ class _Embedded(NamedTuple):
     vectors: Array
     scale: Array
     offset: Array
+
+
+def _squared_lengths(vectors: Array, lower: Array) -> Array:
+    """Return those of the rows of ``vectors @ lower``, skipping the zeros above its diagonal."""
+    total = np.zeros(len(vectors), vectors.dtype)
+    for start in range(0, lower.shape[1], _STRIP):
+        part = vectors[:, start:] @ lower[start:, start : start + _STRIP]
+        total += np.einsum("ij,ij->i", part, part)
+    return total
 
 
 class MetricClassifier(PairClassifier, PairTransformer):
@@ -48,7 +60,7 @@ class MetricClassifier(PairClassifier, PairTransformer):
             cohort = self._times_metric(self._vectors(pairs.faces))
             self.cohort_mean_ = cohort.mean(axis=0)
             cohort = cohort - self.cohort_mean_
-            # A root of the covariance, with no more columns than faces or features.
+            # A triangular root of the covariance, with no more columns than faces or features.
             self.cohort_spread_ = np.transpose(np.linalg.qr(cohort, mode="r")) / np.sqrt(
                 len(cohort)
             )
@@ -95,11 +107,12 @@ class MetricClassifier(PairClassifier, PairTransformer):
             return _Embedded(vectors, np.full(len(faces), 0.5, dtype), np.zeros(len(faces), dtype))
         # Scores are linear in the other face, so their mean and spread over the training
         # faces follow from those faces' first two moments.
-        spread = vectors @ self.cohort_spread_.astype(dtype)
         floor = (
             1e-6 * float(np.vdot(self.cohort_spread_, self.cohort_spread_)) / len(self.cohort_mean_)
         )
-        scale = 0.5 / np.sqrt(np.einsum("ij,ij->i", spread, spread) + max(floor, 1e-12))
+        scale = 0.5 / np.sqrt(
+            _squared_lengths(vectors, self.cohort_spread_.astype(dtype)) + max(floor, 1e-12)
+        )
         return _Embedded(vectors, scale, vectors @ self.cohort_mean_.astype(dtype) * scale)
 
     def _similarity(self, pairs: Pairs, optimism: Array | float = 0.0) -> Array:
@@ -108,15 +121,22 @@ class MetricClassifier(PairClassifier, PairTransformer):
         product = paired_dot(self._times_metric(vectors), vectors, pairs.index) - optimism
         return product * (scale[a] + scale[b]) - offset[a] - offset[b]
 
-    def _decision_matrix(self, first: Array, second: Array) -> Array:
-        dtype = np.result_type(second.dtype, np.float32)
-        a, b = (self._embed(self._checked(unpaired(f)).faces, dtype) for f in (first, second))
-        scores = b.vectors @ (self.slope_ * self._times_metric(a.vectors)).astype(dtype).T
-        if self.normalize:
-            scores *= b.scale[:, None] + a.scale
-            scores -= self.slope_ * b.offset[:, None]
-        scores -= self.slope_ * (a.offset + self.threshold_)
-        return scores.T
+    def _scorer_for(self, first: Array) -> Scorer:
+        a = self._embed(self._checked(unpaired(first)).faces)
+        mapped = self.slope_ * self._times_metric(a.vectors)
+        bias = self.slope_ * (a.offset + self.threshold_)
+
+        def score(second: Array) -> Array:
+            dtype = np.result_type(second.dtype, np.float32)
+            b = self._embed(self._checked(unpaired(second)).faces, dtype)
+            scores = mapped.astype(dtype) @ b.vectors.T
+            if self.normalize:
+                scores *= a.scale.astype(dtype)[:, None] + b.scale
+                scores -= self.slope_ * b.offset
+            scores -= bias.astype(dtype)[:, None]
+            return scores
+
+        return score
 
 
 class CosineClassifier(MetricClassifier):

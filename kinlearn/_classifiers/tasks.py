@@ -9,10 +9,11 @@ from sklearn.utils import check_consistent_length, check_scalar
 from .._core.pairs import Pairs, as_faces
 from .._core.typing import Array
 from .base import pair_scores
-from .matrix import join_faces, score_matrix
+from .matrix import join_faces, scorer_for
 
 _SCORES_AT_ONCE = 2**19
 _PROBES_AT_ONCE = 512
+_FACES_AT_ONCE = 8192
 
 
 def face_list(faces: Any, name: str) -> Array:
@@ -22,23 +23,38 @@ def face_list(faces: Any, name: str) -> Array:
     return array
 
 
-def _best(estimator: Any, probes: Array, gallery: Array, k: int) -> tuple[Array, Array]:
-    n = len(probes)
+def _best(estimator: Any, probes: Array, gallery: Array, k: int) -> Array:
+    n, score = len(probes), scorer_for(estimator, probes)
     best, found = np.full((n, k), -np.inf), np.zeros((n, k), dtype=np.intp)
-    step = min(_SCORES_AT_ONCE // n, 8192)
+    step = min(_SCORES_AT_ONCE // n, _FACES_AT_ONCE)
     for start in range(0, len(gallery), step):
-        scores = score_matrix(estimator, probes, gallery[start : start + step]).T
+        scores = score(gallery[start : start + step])
         bar = best[:, -1]
-        if start < k <= len(scores):
-            bar = np.partition(scores, -k, axis=0)[-k]
-        # After the first blocks few scores pass the bar, so merging them costs next to nothing.
-        face, probe = np.divmod(np.flatnonzero(scores >= bar.astype(scores.dtype)), n)
-        values = np.concatenate([best.ravel(), scores[face, probe]])
-        owner = np.concatenate([np.arange(n).repeat(k), probe])
+        if start < k <= scores.shape[1]:
+            bar = np.partition(scores, -k)[:, -k]
+        # After the first blocks few probes see a score above the bar, so merging costs little.
+        bar = bar.astype(scores.dtype)
+        rows = np.flatnonzero(scores.max(axis=1) >= bar)
+        place, face = np.divmod(np.flatnonzero(scores[rows] >= bar[rows, None]), scores.shape[1])
+        values = np.concatenate([best[rows].ravel(), scores[rows[place], face]])
+        owner = np.concatenate([np.arange(len(rows)).repeat(k), place])
         order = np.lexsort((-values, owner))
-        keep = order[np.searchsorted(owner[order], np.arange(n))[:, None] + np.arange(k)]
-        best, found = values[keep], np.concatenate([found.ravel(), start + face])[keep]
-    return found, best
+        keep = order[np.searchsorted(owner[order], np.arange(len(rows)))[:, None] + np.arange(k)]
+        best[rows], found[rows] = values[keep], np.append(found[rows], start + face)[keep]
+    return found
+
+
+def _ranked(estimator: Any, probes: Array, gallery: Array, k: int) -> tuple[Array, Array]:
+    """Search quickly, then score what was found as ``decision_function`` does."""
+    found = np.sort(_best(estimator, probes, gallery, k))
+    used, scores = np.unique(found), np.empty(found.shape)
+    for start in range(0, len(used), _FACES_AT_ONCE):
+        part = used[start : start + _FACES_AT_ONCE]
+        here = (part[0] <= found) & (found <= part[-1])
+        index = np.column_stack([here.nonzero()[0], len(probes) + part.searchsorted(found[here])])
+        scores[here] = pair_scores(estimator, Pairs(join_faces(probes, gallery[part]), index))
+    order = np.argsort(-scores, kind="stable")
+    return np.take_along_axis(found, order, 1), np.take_along_axis(scores, order, 1)
 
 
 def rank_gallery(estimator: Any, probes: Any, gallery: Any, k: int = 10) -> tuple[Array, Array]:
@@ -73,7 +89,7 @@ def rank_gallery(estimator: Any, probes: Any, gallery: Any, k: int = 10) -> tupl
     probes, gallery = face_list(probes, "probes"), face_list(gallery, "gallery")
     k = min(check_scalar(k, "k", Integral, min_val=1), len(gallery))
     parts = [
-        _best(estimator, probes[start : start + _PROBES_AT_ONCE], gallery, k)
+        _ranked(estimator, probes[start : start + _PROBES_AT_ONCE], gallery, k)
         for start in range(0, len(probes), _PROBES_AT_ONCE)
     ]
     return np.vstack([index for index, _ in parts]), np.vstack([scores for _, scores in parts])

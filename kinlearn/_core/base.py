@@ -2,10 +2,11 @@
 
 from typing import Any, Self
 
+import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
-from .pairs import Pairs
+from .pairs import Pairs, unpaired
 from .typing import Array
 from .validation import as_image_pairs
 
@@ -16,6 +17,10 @@ class PairTransformer(TransformerMixin, BaseEstimator):
     def set_output(self, *, transform: str | None = None) -> Self:
         """Leave the output as it is: a flat table would let later steps mix the two faces."""
         return self
+
+    def _map_quickly(self, faces: Array) -> Array:
+        """Transform single faces, in no more precision than they have."""
+        return np.asarray(self.transform(unpaired(faces)).faces)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -77,13 +77,12 @@ def as_pairs(X: Any) -> Pairs:
         raise ValueError("Complex data not supported.")
     if faces.size == 0:
         raise ValueError(f"The faces are empty: X has the shape {pairs.shape}.")
-    if faces.dtype.kind == "f":
+    if faces.dtype.kind == "f" and not np.isfinite(faces).all():
         finite: Any = np.isfinite(faces).reshape(len(faces), -1).all(axis=1)
-        if not finite.all():
-            rows = np.flatnonzero(~finite[pairs.index].all(axis=1))
-            raise ValueError(
-                f"X holds NaN or infinity in {len(rows)} pair(s), first in pair {rows[0]}."
-            )
+        rows = np.flatnonzero(~finite[pairs.index].all(axis=1))
+        raise ValueError(
+            f"X holds NaN or infinity in {len(rows)} pair(s), first in pair {rows[0]}."
+        )
     return pairs
 
 

@@ -7,6 +7,7 @@ That makes it a plain fixed-point iteration, which can be accelerated.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -34,7 +35,12 @@ def _symmetric(matrix: Array) -> Array:
 
 
 def _project_psd(matrix: Array) -> Array:
-    values, vectors = np.linalg.eigh(_symmetric(matrix))
+    matrix = _symmetric(matrix)
+    # A pull towards the identity mostly keeps it inside the cone, which is far cheaper to confirm.
+    with suppress(np.linalg.LinAlgError):
+        np.linalg.cholesky(matrix)
+        return matrix
+    values, vectors = np.linalg.eigh(matrix)
     factor = vectors[:, values > 0] * np.sqrt(values[values > 0])
     return factor @ factor.T
 

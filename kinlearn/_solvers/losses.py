@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy import sparse
-from scipy.special import expit
 
 from .._core.typing import Array
 
@@ -19,9 +18,10 @@ _TILE_WIDTH = 512
 
 def paired_dot(left: Array, right: Array, index: Array) -> Array:
     """Return ``left[i] @ right[j]`` for each row ``(i, j)``, in bounded memory."""
+    left, right = np.ascontiguousarray(left), np.ascontiguousarray(right)
     step = max(1, _TILE // left.shape[1])
-    chunks = (index[start : start + step] for start in range(0, len(index), step))
-    return np.concatenate([np.einsum("ij,ij->i", left[c[:, 0]], right[c[:, 1]]) for c in chunks])
+    chunks = (index[start : start + step].T for start in range(0, len(index), step))
+    return np.concatenate([np.vecdot(left.take(a, 0), right.take(b, 0)) for a, b in chunks])
 
 
 class ListedPairs:
@@ -60,8 +60,9 @@ class ListedPairs:
 
     def __call__(self, metric: Array, mu: float, delta: float) -> tuple[float, Array]:
         margin = delta * self.sign * (mu - self.similarities(metric).astype(float))
-        value = self.weight @ np.logaddexp(0, margin) / delta
-        return value, self.combine(-self.sign * self.weight * expit(margin))
+        losses = np.maximum(margin, 0) + np.log1p(np.exp(-np.abs(margin)))
+        slopes = np.exp(margin - losses)
+        return self.weight @ losses / delta, self.combine(-self.sign * self.weight * slopes)
 
 
 def count_unrelated(first_families: Array, second_families: Array) -> int:

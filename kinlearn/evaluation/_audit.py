@@ -8,7 +8,7 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from .._classifiers.base import unit_length
-from .._classifiers.matrix import score_matrix
+from .._classifiers.matrix import scorer_for
 from .._classifiers.metric import CosineClassifier
 from .._core.crops import read_crops
 from .._core.images import to_grey
@@ -99,7 +99,7 @@ def _matched_pairs(data: Dataset, colours: Pairs, split: Split) -> tuple[Array, 
             continue
         rows = rows[:: -(-len(rows) // _MAX_MATCHED)]
         parents, children = data.X.index[rows].T
-        scores = score_matrix(model, colours.faces[parents], colours.faces[children])
+        scores = scorer_for(model, colours.faces[parents])(colours.faces[children])
         gap = np.abs(scores - scores.diagonal()[:, None])
         gap[data.family[parents, None] == data.family[children]] = np.inf
         found = np.isfinite(gap.min(axis=1))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_consistent_length
 
-from .._classifiers.matrix import score_matrix
+from .._classifiers.matrix import scorer_for
 from .._classifiers.tasks import face_list
 from .._core.families import label_codes
 
@@ -59,7 +59,7 @@ def evaluate_search(
     first_hit, precision = [], []
     step = max(1, 2**23 // len(gallery))
     for start in range(0, len(probes), step):
-        scores = score_matrix(estimator, probes[start : start + step], gallery)
+        scores = scorer_for(estimator, probes[start : start + step])(gallery)
         for row, family in zip(scores, ours[start : start + step], strict=True):
             # A relative ranks behind every face that it ties with.
             relatives = np.sort(-row[theirs == family])

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._core.base import PairTransformer
 from .._core.families import count_families, find_families
-from .._core.pairs import Pairs
+from .._core.pairs import Pairs, unpaired
 from .._core.typing import Array
 from .._core.validation import as_labels, as_vector_pairs, check_number
 from .._solvers.scatter import difference_covariance
@@ -43,7 +43,7 @@ def _principal_axes(faces: Array, mean: Array, count: int) -> Array:
 
 
 def _project(faces: Array, mean: Array, axes: Array) -> Array:
-    """Project in double precision, without a double-precision copy of all the faces."""
+    """Project in the precision of ``mean``, without a centred copy of all the faces."""
     step = max(1, 2**19 // faces.shape[1])
     return np.vstack([(faces[i : i + step] - mean) @ axes.T for i in range(0, len(faces), step)])
 
@@ -75,9 +75,12 @@ class KinWhitening(PairTransformer):
 
     def transform(self, X: Any) -> Pairs:
         """Return the whitened pairs."""
-        check_is_fitted(self, "components_")
-        pairs = as_vector_pairs(X, self, reset=False)
+        pairs = self._checked(X)
         return pairs.with_faces(self._apply(pairs.faces))
+
+    def _checked(self, X: Any) -> Pairs:
+        check_is_fitted(self, "components_")
+        return as_vector_pairs(X, self, reset=False)
 
     def _learn(self, pairs: Pairs, kin: Array) -> Array:
         """Fit the map, and return the mapped faces."""
@@ -159,3 +162,8 @@ class IntraClassWhitening(KinWhitening):
 
     def _apply(self, faces: Array) -> Array:
         return _project(faces, self.mean_, self.components_)
+
+    def _map_quickly(self, faces: Array) -> Array:
+        faces = self._checked(unpaired(faces)).faces
+        dtype = np.result_type(faces.dtype, np.float32)
+        return _project(faces, self.mean_.astype(dtype), self.components_.astype(dtype))
