@@ -305,3 +305,17 @@ def test_a_model_fitted_on_a_gpu_predicts_on_a_cpu(faces, monkeypatch):
     expected = net.decision_function(faces.X)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     assert_allclose(kinlearn.load("net.kin").decision_function(faces.X), expected, atol=0.02)
+
+
+def test_a_large_validation_split_is_thinned_class_by_class():
+    X, y = vector_pairs(40, 4)
+    rows = np.concatenate([np.tile(np.flatnonzero(y == 1), 800), np.flatnonzero(y == 0)])
+    seen = []
+
+    class Watch(Callback):
+        def on_epoch_end(self, net, dataset_valid, **kwargs):
+            seen.append(np.bincount(dataset_valid.kin))
+
+    DSMMClassifier(max_epochs=1, train_split=0.5, callbacks=[Watch()]).fit(X[rows], y[rows])
+    assert seen[0][1] == 10_000
+    assert 10 < seen[0][0] < 30

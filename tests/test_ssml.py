@@ -160,3 +160,23 @@ def test_the_path_agrees_with_a_grid_search():
     assert_allclose(*scores, atol=0.005)
     assert_array_equal(path.metric_, SSMLClassifier(**path.best_params_).fit(X, y).metric_)
     assert path.best_params_["gamma"] < 100
+
+
+@pytest.mark.parametrize(("n_families", "k"), [(25, 3), (3, 7)])
+def test_a_round_of_nrml_equals_a_plain_loop(n_families, k):
+    X, y = vector_pairs(n_families, 5, n_children=2)
+    faces, family, kin = X.faces, np.arange(len(X.faces)) // 3, X.index[y == 1]
+
+    def scatter(pairs):
+        return np.mean([np.outer(faces[a] - faces[b], faces[a] - faces[b]) for a, b in pairs], 0)
+
+    def repelled(pairs):
+        for anchor, partner in pairs:
+            strangers = [f for f in set(pairs[:, 1]) if family[f] != family[partner]]
+            strangers.sort(key=lambda f: np.linalg.norm(faces[f] - faces[partner]))
+            yield from ((anchor, stranger) for stranger in strangers[:k])
+
+    gain = scatter(repelled(kin)) + scatter(repelled(kin[:, ::-1])) - scatter(kin)
+    expected = np.linalg.eigh(gain)[1][:, -2:]
+    ours = NRMLClassifier(2, n_neighbors=k, max_iter=1).fit(X, y).components_
+    assert_allclose(ours.T @ ours, expected @ expected.T, atol=1e-9)

@@ -14,13 +14,17 @@ from .typing import Array, Split
 _SLACK = 0.08
 
 
+def in_order_of_use(values: Array) -> tuple[Array, Array]:
+    """Return the distinct values in order of first appearance, and each value's place there."""
+    distinct, first, codes = np.unique(values, return_index=True, return_inverse=True)
+    order = np.argsort(first)
+    return distinct[order], np.argsort(order)[codes]
+
+
 def label_codes(labels: Any) -> Array:
     """Give equal labels one number, counting in order of first appearance."""
     labels = np.asarray(labels)
-    if labels.dtype == object:
-        labels = labels.astype(str)
-    _, first, codes = np.unique(labels, return_index=True, return_inverse=True)
-    return np.argsort(np.argsort(first))[codes]
+    return in_order_of_use(labels.astype(str) if labels.dtype == object else labels)[1]
 
 
 def _graph(edges: Array, n_nodes: int) -> Any:

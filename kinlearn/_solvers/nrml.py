@@ -1,23 +1,51 @@
 """Neighbourhood repulsed metric learning (Lu et al., 2014)."""
 
+from typing import Any
+
 import numpy as np
+from scipy import sparse
 
 from .._core.typing import Array
 from .scatter import difference_covariance
 
 
-def _repelled(points: Array, anchors: Array, partners: Array, family: Array, k: int) -> Array:
-    """Pair each anchor with the ``k`` nearest neighbours of its partner in other families."""
-    pool, place = np.unique(partners, return_inverse=True)
-    vectors, k = points[pool], min(k, len(pool) - 1)
-    lengths = np.einsum("ij,ij->i", vectors, vectors)
-    nearest = []
-    for rows in np.array_split(np.arange(len(pool)), -(-(len(pool) ** 2) // 2**22)):
-        distances = lengths - 2 * vectors[rows] @ vectors.T
-        distances[family[pool[rows], None] == family[pool]] = np.inf
-        nearest.append(pool[np.argpartition(distances, k, axis=1)[:, :k]])
-    index = np.column_stack([anchors.repeat(k), np.vstack(nearest)[place].ravel()])
-    return index[family[index[:, 0]] != family[index[:, 1]]]
+def _look_alikes(points: Array, family: Array, k: int) -> Any:
+    """Return a sparse matrix that marks each point's ``k`` nearest points in other families."""
+    n, lengths = len(points), np.einsum("ij,ij->i", points, points)
+    # With this last column, one product gives distances up to a constant in each row.
+    left, right = np.column_stack([-2 * points, np.ones(n)]), np.column_stack([points, lengths])
+    rows, columns = [], []
+    for part in np.array_split(np.arange(n), min(n, -(-(n**2) // 2**18))):
+        distances, place = left[part] @ right.T, np.arange(len(part))
+        distances[family[part, None] == family] = np.inf
+        for _ in range(min(k, n)):  # For a few neighbours, this beats a partition.
+            nearest = distances.argmin(axis=1)
+            found = np.isfinite(distances[place, nearest])
+            distances[place, nearest] = np.inf
+            rows.append(part[found])
+            columns.append(nearest[found])
+    index = np.concatenate(rows), np.concatenate(columns)
+    return sparse.csr_array((np.ones(len(index[0])), index), (n, n))
+
+
+class _Repulsion:
+    """How far the anchors lie from their partners' look-alikes, with work by face, not by pair."""
+
+    def __init__(self, faces: Array, anchors: Array, partners: Array) -> None:
+        self.pool, place = np.unique(partners, return_inverse=True)
+        shape = len(self.pool), len(faces)
+        self._links = sparse.csr_array((np.ones(len(place)), (place, anchors)), shape)
+        self._faces, self._anchor_sums = faces, self._links @ faces
+
+    def covariance(self, alike: Any) -> Array:
+        """Return the mean of ``(a - b)(a - b)'`` over each anchor and each such look-alike."""
+        faces, others = self._faces, self._faces[self.pool]
+        as_anchor, as_other = alike.sum(axis=1) @ self._links, self._links.sum(axis=1) @ alike
+        if not as_anchor.any():
+            raise ValueError("NRML needs kin pairs from at least two families.")
+        cross = self._anchor_sums.T @ (alike @ others)
+        squares = (faces.T * as_anchor) @ faces + (others.T * as_other) @ others
+        return (squares - cross - cross.T) / as_anchor.sum()
 
 
 def solve(
@@ -25,13 +53,13 @@ def solve(
 ) -> tuple[Array, int]:
     """Return orthonormal rows that draw kin together and push their neighbours away."""
     within = difference_covariance(faces, kin_pairs)
+    sides = [_Repulsion(faces, *pairs.T) for pairs in (kin_pairs, kin_pairs[:, ::-1])]
     axes, last, iteration = np.eye(faces.shape[1]), None, 0
     while iteration < max_iter:
         points = faces @ axes.T
-        repelled = [_repelled(points, a, b, family, k) for a, b in (kin_pairs.T, kin_pairs.T[::-1])]
-        if not all(map(len, repelled)):
-            raise ValueError("NRML needs kin pairs from at least two families.")
-        between = sum(difference_covariance(faces, index) for index in repelled)
+        between = sum(
+            side.covariance(_look_alikes(points[side.pool], family[side.pool], k)) for side in sides
+        )
         if last is not None and np.allclose(between, last):
             break
         axes = np.linalg.eigh(between - within)[1].T[::-1][:n_components]

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._core.families import in_order_of_use
 from .._core.typing import Array
 from .losses import ListedPairs, LogisticLoss, UnrelatedPairs, count_unrelated, paired_dot
 
@@ -15,7 +16,7 @@ def _blocks(index: Array, family: Array, negatives: str) -> list[tuple[Array, Ar
     if negatives == "listed":
         return []
     # In order of first use, so that the blocks do not depend on how the faces are stored.
-    firsts, seconds = (side[np.sort(np.unique(side, return_index=True)[1])] for side in index.T)
+    firsts, seconds = (in_order_of_use(side)[0] for side in index.T)
     count = 1 if negatives == "all" else max(1, min(len(firsts), len(seconds)) // _AUTO_BLOCK)
     rng = np.random.default_rng(0)
     parts = (np.array_split(rng.permutation(side), count) for side in (firsts, seconds))

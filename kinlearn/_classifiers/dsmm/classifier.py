@@ -31,7 +31,7 @@ from .export import export_net, restore_net
 from .mining import Miner
 from .model import COHORT_SIZE, RelationNetwork
 from .net import Interrupted, MiningNet
-from .sampling import CROP, PADDED, LabelledPairs, TrainingSet, with_more_negatives
+from .sampling import CROP, PADDED, LabelledPairs, TrainingSet, thinned, with_more_negatives
 from .scoring import embed_faces, score_pairs
 
 
@@ -93,7 +93,8 @@ class DSMMClassifier(PairClassifier, MiningNet):
         Average the scores of a pair in both orders.
     train_split : float, splitter or None, default=0.15
         The share of families held out for the threshold, the probabilities and callbacks such as
-        ``EarlyStopping``. With None the training pairs set the threshold, which costs accuracy.
+        ``EarlyStopping``, which see up to 10,000 of their pairs of each class. With None the
+        training pairs set the threshold, which costs accuracy.
     checkpoint : path, default=None
         A folder to save to after each epoch. The same ``fit`` resumes from it.
     random_state : int, RandomState or None, default=0
@@ -303,9 +304,10 @@ class DSMMClassifier(PairClassifier, MiningNet):
                 f"train_split must be a share such as 0.2, a kinship splitter or None, not "
                 f"{splitter!r}, which would put a family on both sides."
             )
+        kept, held_out = next(iter(splitter.split(data, data.kin)))
         train, valid = (
             LabelledPairs(data[rows], data.kin[rows], data.trusted[rows])
-            for rows in next(iter(splitter.split(data, data.kin)))
+            for rows in (kept, thinned(np.arange(len(data))[held_out], data.kin, self.seed_))
         )
         if self.negatives != "listed" and valid.kin.all():
             valid = with_more_negatives(valid, self.seed_)

@@ -9,12 +9,13 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from ..._core.families import count_families
+from ..._core.families import count_families, in_order_of_use
 from ..._core.pairs import Pairs
 from ..._core.typing import Array
 from ..._networks.pretrained import as_input
 
 CROP, PADDED = 64, 73
+_ENOUGH = 10_000
 
 
 @dataclass
@@ -112,8 +113,7 @@ def make_batch(
     used, place = index.ravel(), np.arange(index.size)
     if share:
         # In order of first use, so that the batch does not depend on how faces are stored.
-        _, first, inverse = np.unique(used, return_index=True, return_inverse=True)
-        used, place = used[np.sort(first)], np.argsort(np.argsort(first))[inverse]
+        used, place = in_order_of_use(used)
     return Batch(
         network_input(faces[used], device, rng),
         torch.as_tensor(place.reshape(-1, 2), device=device),
@@ -164,10 +164,17 @@ class TrainingSet(Dataset[Any]):
         return make_batch(self.faces, index, kin, device, rng, share=self._share)
 
 
+def thinned(rows: Array, kin: Array, seed: int) -> Array:
+    """Return no more of the rows of each class than it takes to validate."""
+    rng = np.random.default_rng(seed)
+    parts = [rng.permutation(rows[kin[rows] == label])[:_ENOUGH] for label in (False, True)]
+    return rows[np.isin(rows, np.concatenate(parts))]
+
+
 def with_more_negatives(data: LabelledPairs, seed: int) -> LabelledPairs:
     """Add drawn non-kin pairs to a small validation set, which steadies the threshold."""
     kin_pairs = data.index[data.kin]
-    ratio = min(20, 10_000 // len(kin_pairs))
+    ratio = min(20, _ENOUGH // len(kin_pairs))
     if not ratio or count_families(data.families, kin_pairs) < 2:
         return data
     sampler = NegativeSampler(data, data.kin, "independent")
