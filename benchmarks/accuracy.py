@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 import torch
-from common import main
+from common import DELTAS, GAMMAS, GRID, main
 from data import KINFACEW, present
 from detector import detector
 from metric_learn_jobs import embed_all, with_metric_learn
@@ -140,12 +140,10 @@ def metric_learn():
 
 def tuning():
     """The path estimator against a grid search over the same 20 settings, both inside each fold."""
-    deltas, gammas = [1, 2, 4, 8], [0.03, 0.1, 0.3, 1, 2]
-    grid = {"ssmlclassifier__delta": deltas, "ssmlclassifier__gamma": gammas}
     models = {
-        "GridSearchCV": GridSearchCV(make_verifier(), grid, cv=KinshipKFold(5)),
+        "GridSearchCV": GridSearchCV(make_verifier(), GRID, cv=KinshipKFold(5)),
         "SSMLClassifierCV": make_pipeline(
-            LBP(), IntraClassWhitening(), SSMLClassifierCV(deltas, gammas)
+            LBP(), IntraClassWhitening(), SSMLClassifierCV(DELTAS, GAMMAS)
         ),
     }
     rows = [

@@ -6,6 +6,9 @@ from pathlib import Path
 from tabulate import tabulate
 
 TABLES = Path(__file__).resolve().parents[1] / "docs" / "tables"
+# The 20 settings on which searches are timed and scored.
+DELTAS, GAMMAS = [1, 2, 4, 8], [0.03, 0.1, 0.3, 1, 2]
+GRID = {"ssmlclassifier__delta": DELTAS, "ssmlclassifier__gamma": GAMMAS}
 
 
 def write_table(name, headers, rows):

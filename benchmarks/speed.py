@@ -11,10 +11,11 @@ os.environ["OMP_NUM_THREADS"] = "1"
 import numpy as np
 import peers
 import torch
-from common import main
+from common import DELTAS, GAMMAS, GRID, main
 from data import present
+from interfaces import classifiers, files, forms, transformers, workflows
 from metric_learn_jobs import cross_validate_itml, fit_itml, search_itml, with_metric_learn
-from scale import cores, interfaces, scale, start_up
+from scale import cores, gallery, real_data, scale, start_up
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from timing import duration, peak_memory, seconds
@@ -49,7 +50,7 @@ def _faces():
 def descriptors():
     images, rows = _faces().X.faces, []
     for step, peer in ((LBP, peers.skimage_lbp), (HOG, peers.skimage_hog)):
-        theirs = seconds(lambda peer=peer: peers.describe(peer, images), 2)
+        theirs = seconds(lambda: peers.describe(peer, images), 2)
         name = f"{step.__name__}, 2,000 faces"
         plain = step(mirror=False, smoothing=0, focus=0)
         for label, ours in (("as the peer", plain), ("at its defaults", step())):
@@ -92,10 +93,8 @@ def end_to_end():
         table = lambda: str(evaluate(make_verifier(), fetch_kinfacew("II")))
         rows.append(_row("Five folds, from JPEG files to the table", table, theirs))
 
-        deltas, gammas = [1, 2, 4, 8], [0.03, 0.1, 0.3, 1, 2]
-        grid = {"ssmlclassifier__delta": deltas, "ssmlclassifier__gamma": gammas}
-        search = GridSearchCV(make_verifier(), grid, cv=data.cv)
-        path = make_pipeline(LBP(), IntraClassWhitening(), SSMLClassifierCV(deltas, gammas))
+        search = GridSearchCV(make_verifier(), GRID, cv=data.cv)
+        path = make_pipeline(LBP(), IntraClassWhitening(), SSMLClassifierCV(DELTAS, GAMMAS))
         X, y = data.X.with_faces(data.paths), data.y
         theirs = with_metric_learn(search_itml, paths, y, data.cv)[1]
         rows.append(_row("GridSearchCV, 20 settings", lambda: search.fit(X, y), theirs, 1))
@@ -142,4 +141,6 @@ def dsmm_step():
 
 
 if __name__ == "__main__":
-    main(__doc__, [descriptors, solver, end_to_end, dsmm_step, interfaces, scale, cores, start_up])
+    against_peers = [descriptors, solver, end_to_end, dsmm_step, gallery]
+    by_size = [transformers, classifiers, forms, workflows, files]
+    main(__doc__, [*against_peers, *by_size, scale, real_data, cores, start_up])

@@ -5,6 +5,7 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter
 from skimage import color, data, feature
 
+from kinlearn._core import crops
 from kinlearn._core.cache import cache
 from kinlearn._core.images import to_grey
 from kinlearn.features import HOG, LBP, ColorHistogram, ColorStatistics
@@ -93,6 +94,16 @@ def test_the_cache_never_goes_stale(faces):
     assert_array_equal(from_array, from_file)
     assert not np.allclose(from_array, expected)
     assert not np.allclose(LBP(sqrt=False).transform(face), from_array)
+
+
+def test_a_file_rewritten_during_the_work_leaves_nothing_stale(faces, monkeypatch):
+    old, new = (Image.fromarray(face) for face in faces.X.faces[:2])
+    old.save("a.bmp")
+    with monkeypatch.context() as patch:
+        patch.setattr(crops, "read_image", lambda path: new.save(path) or new)
+        LBP().transform("a.bmp")
+    old.save("a.bmp")
+    assert_array_equal(LBP().transform("a.bmp"), LBP().transform(faces.X.faces[0]))
 
 
 def test_the_cache_is_bounded(faces, monkeypatch):

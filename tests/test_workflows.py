@@ -150,6 +150,16 @@ def test_a_large_gallery_is_ranked_as_by_a_full_sort(k):
         assert_allclose(best, everything[found], atol=1e-9)
 
 
+def test_a_single_precision_gallery_gets_the_pipelines_own_scores():
+    model = make_pipeline(IntraClassWhitening(50), SSMLClassifier()).fit(*vector_pairs(300, 60))
+    faces = np.random.default_rng(0).standard_normal((10_002, 60), dtype=np.float32)
+    index, scores = kinlearn.rank_gallery(model, faces[:2], faces[2:], 5)
+    everything = np.indices((2, 10_000)).reshape(2, -1).T + np.array([0, 2])
+    expected = model.decision_function(kinlearn.Pairs(faces, everything)).reshape(2, -1)
+    assert_array_equal(index, np.argsort(-expected)[:, :5])
+    assert_allclose(scores, np.take_along_axis(expected, index, 1), atol=1e-9)
+
+
 def test_dask_gives_the_results_of_a_local_run(faces):
     from distributed import Client
 

@@ -3,39 +3,50 @@
 import csv
 import io
 from argparse import Namespace
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from .._core.files import atomic_write, check_output, text_cell
 from .._core.images import IMAGE_SUFFIXES
-from .._core.pairs import Pairs
+from .._core.pairs import Pairs, object_array
+from .._core.typing import Array
 from ..datasets._pair_list import read_listed_files
 from .common import load_model, photos, to_json
+
+_FIELDS = ("parent", "child", "probability", "kin")
+
+
+def _rows(names: list[str], index: Array, probabilities: Array) -> Iterator[tuple[Any, ...]]:
+    first, second = object_array(names)[index.T]
+    rounded, kin = probabilities.round(6).tolist(), (probabilities > 0.5).tolist()
+    return zip(first, second, rounded, kin, strict=True)
 
 
 def run(args: Namespace) -> None:
     if args.second is not None:
-        pairs, names = Pairs([args.first, args.second], [[0, 1]]), [[args.first, args.second]]
+        names, index = [args.first, args.second], np.array([[0, 1]])
+        pairs = Pairs(names, index)
     elif Path(args.first).suffix.lower() in IMAGE_SUFFIXES:
         raise ValueError("Give two photos, or one list of pairs.")
     else:
         pairs, table = read_listed_files(args.first, args.root)
-        names = [[table.names[a], table.names[b]] for a, b in table.index]
+        names, index = table.names, table.index
     if args.output:
         check_output(args.output, [args.model, args.first, *pairs.faces])
     model = load_model(args.model)
     probabilities = model.predict_proba(pairs.with_faces(photos(pairs.faces, args)))[:, 1]
-    rows = [
-        {"parent": parent, "child": child, "probability": round(p, 6), "kin": p > 0.5}
-        for (parent, child), p in zip(names, probabilities.tolist(), strict=True)
-    ]
 
     encoding = "utf-8"
     if args.json or (args.output or "").lower().endswith(".json"):
+        rows = [dict(zip(_FIELDS, row, strict=True)) for row in _rows(names, index, probabilities)]
         text = to_json(rows if args.second is None else rows[0]) + "\n"
     elif args.second is None or args.output:
-        buffer = io.StringIO()
-        writer = csv.writer(buffer, lineterminator="\n")
-        writer.writerows([rows[0], *(map(text_cell, row.values()) for row in rows)])
+        buffer, cells = io.StringIO(), _rows([*map(text_cell, names)], index, probabilities)
+        csv.writer(buffer, lineterminator="\n").writerows(chain([_FIELDS], cells))
         text, encoding = buffer.getvalue(), "utf-8-sig"  # Excel needs the mark to read accents.
     else:
         text = (

@@ -1,12 +1,13 @@
 """Computing something for each face, once, in parallel, with one error for all bad files."""
 
+import hashlib
 import os
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
-from xxhash import xxh3_128_digest
+from xxhash import xxh3_128
 
 from .cache import cache
 from .images import FaceError
@@ -28,9 +29,16 @@ def _file_digest(path: Any) -> Hashable:
     try:
         with open(path, "rb", buffering=0) as file:
             # The type tells a path that is vouched for as a crop from one that is not.
-            return type(path).__name__, xxh3_128_digest(file.read())
+            return type(path).__name__, hashlib.file_digest(file, xxh3_128).digest()
     except OSError:
         return None  # Never stored: reading the face fails too, and reports why.
+
+
+def _unchanged(faces: Array, rows: list[int], prints: list[Hashable]) -> list[int]:
+    """Leave out files that were rewritten meanwhile, whose result would pass for the old one's."""
+    if faces.dtype != object:
+        return rows
+    return [i for i in rows if not is_file(faces[i]) or _file_digest(faces[i]) == prints[i]]
 
 
 def _compute(
@@ -49,7 +57,7 @@ def _compute(
                 except FaceError as error:
                     problems[i] = str(error)
         if not problems:
-            blocks.append(describe(np.require(images, requirements="CWE")))
+            blocks.append(describe(np.require(images, requirements=["C", "W"])))
     return blocks, problems
 
 
@@ -86,9 +94,8 @@ def map_faces(
     processes and is cached as soon as it arrives.
     """
     n, columns = len(pairs.faces), [] if arguments is None else [object_array(arguments)]
-    keys: list[Hashable] = list(
-        zip([key] * n, digests(pairs.faces, _file_digest), *columns, strict=True)
-    )
+    prints = digests(pairs.faces, _file_digest)
+    keys: list[Hashable] = list(zip([key] * n, prints, *columns, strict=True))
     output: Any = None
 
     def fill(rows: Any, values: Array, shape: tuple[int, ...]) -> None:
@@ -116,7 +123,7 @@ def map_faces(
             fill(_index(chunk[start : start + size]), block, block.shape[1:])
             fresh += chunk[start : start + size]
         if fresh and (slow or len(fresh) >= _CACHED_AT_ONCE or chunk is chunks[-1]):
-            cache.put(keys, output, fresh)
+            cache.put(keys, output, _unchanged(pairs.faces, fresh, prints))
             fresh = []
     if problems:
         raise ValueError(_report(pairs, problems))

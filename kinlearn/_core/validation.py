@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection, Hashable
+from functools import lru_cache
 from numbers import Real
 from typing import Any
 
@@ -18,19 +19,24 @@ from .typing import Array, Seed
 _FORMS = "an array (n_pairs, 2, ...), a table (n_pairs, 2 * n_features) or kinlearn.Pairs"
 
 
+def _array_digests(arrays: Array) -> list[bytes]:
+    seed = xxh3_64_intdigest(f"{arrays.dtype.str}{arrays.shape[1:]}".encode())
+    return [xxh3_128_digest(np.ascontiguousarray(array).data, seed) for array in arrays]
+
+
 def _digest(face: Any) -> bytes:
     if isinstance(face, Image.Image):
         header = repr((face.mode, face.size, face.getpalette(), face.info))
         return xxh3_128_digest(header.encode() + face.tobytes())
-    return digests(np.asarray(face)[None])[0]
+    return _array_digests(np.asarray(face)[None])[0]
 
 
 def digests(faces: Array, of_file: Callable[[Any], Any] = os.path.abspath) -> list[Any]:
     """Fingerprint arrays and PIL images by their content, and files by ``of_file``."""
-    if faces.dtype == object:
-        return [of_file(face) if is_file(face) else _digest(face) for face in faces]
-    seed = xxh3_64_intdigest(f"{faces.dtype.str}{faces.shape[1:]}".encode())
-    return [xxh3_128_digest(face, seed) for face in map(np.ascontiguousarray, faces)]
+    if faces.dtype != object:
+        return _array_digests(faces)
+    of_file = lru_cache(maxsize=None, typed=True)(of_file)  # A file may be in many pairs.
+    return [of_file(face) if is_file(face) else _digest(face) for face in faces]
 
 
 def _all_faces(X: Any) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 from sklearn import config_context
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, TransformerMixin, clone
+from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.base import PairTransformer
@@ -117,12 +118,16 @@ class FlattenPairs(TransformerMixin, BaseEstimator):
         pairs = as_vector_pairs(X, self, reset=False)
         faces = pairs.faces.astype(np.result_type(pairs.faces.dtype, np.float32), copy=False)
         check_memory(
-            faces[0].nbytes * len(pairs) * (2 + 2 * len(self._parts)),
+            faces[0].nbytes * len(pairs) * len(self._parts),
             f"A flat table of {len(pairs):,} pairs",
             "Put IntraClassWhitening() before it, to reduce the features.",
         )
-        first, second = faces[pairs.index.T]
-        return np.hstack([_COMBINATIONS[part](first, second) for part in self._parts])
+        table = np.empty((len(pairs), len(self._parts), faces.shape[1]), faces.dtype)
+        for rows in gen_batches(len(pairs), max(1, 2**16 // faces.shape[1])):
+            first, second = faces[pairs.index[rows].T]
+            for i, part in enumerate(self._parts):
+                table[rows, i] = _COMBINATIONS[part](first, second)
+        return table.reshape(len(pairs), -1)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Return the names of the output columns."""
