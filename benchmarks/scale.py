@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 from data import LOADERS, present
 from inputs import Album, families
-from joblib import parallel_config
 from skimage.data import astronaut
 from sklearn.model_selection import GridSearchCV
 from timing import duration, peak_memory, seconds
@@ -75,14 +74,6 @@ def real_data():
     return ["Job", "Time", "Peak memory"], rows
 
 
-def _in_processes(job):
-    def run(n_jobs):
-        with parallel_config("loky"):
-            job(n_jobs)
-
-    return run
-
-
 def cores():
     data, faces = make_kin_faces(4000), make_kin_faces(12_000, random_state=1).X.faces
     photos = [np.roll(astronaut(), i, axis=1) for i in range(8)]
@@ -103,7 +94,6 @@ def cores():
             "ResNet-18, 4,000 faces": extract(DeepFeatures, faces[:4000]),
             **{f"LBP, the files of {d.name}": extract(LBP, d.X) for d in present("FIW")},
             "LBP, 12,000 files of 64 x 64": thumbnails,
-            "the same, in processes": _in_processes(thumbnails),
             "LBP, 24,000 faces in memory": extract(LBP, faces),
             "HOG, 24,000 faces in memory": extract(HOG, faces),
             "GridSearchCV, 20 fits, 2,000 pairs": search,

@@ -1,14 +1,18 @@
 import numpy as np
 import pytest
+from joblib import parallel_config
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 from skimage import color, data, feature
+from sklearn.utils import Bunch
 
 from kinlearn._core import crops
 from kinlearn._core.cache import cache
 from kinlearn._core.images import to_grey
 from kinlearn.features import HOG, LBP, ColorHistogram, ColorStatistics
+
+from .helpers import write_faces
 
 PLAIN = {"smoothing": 0, "focus": 0, "mirror": False}
 GREY = np.stack([data.camera()[i : i + 64, 200:264] for i in (60, 120, 400)])
@@ -98,12 +102,21 @@ def test_the_cache_never_goes_stale(faces):
 
 def test_a_file_rewritten_during_the_work_leaves_nothing_stale(faces, monkeypatch):
     old, new = (Image.fromarray(face) for face in faces.X.faces[:2])
-    old.save("a.bmp")
+    old.save("a.png")
     with monkeypatch.context() as patch:
         patch.setattr(crops, "read_image", lambda path: new.save(path) or new)
-        LBP().transform("a.bmp")
-    old.save("a.bmp")
-    assert_array_equal(LBP().transform("a.bmp"), LBP().transform(faces.X.faces[0]))
+        LBP().transform("a.png")
+    old.save("a.png")
+    assert_array_equal(LBP().transform("a.png"), LBP().transform(faces.X.faces[0]))
+
+
+def test_workers_read_relative_paths_from_the_callers_folder(faces, tmp_path, monkeypatch):
+    for start in (0, 70):
+        folder, images = tmp_path / str(start), faces.X.faces[start : start + 70]
+        names = write_faces(Bunch(X=Bunch(faces=images)), folder)
+        monkeypatch.chdir(folder)
+        with parallel_config("loky"):
+            assert_array_equal(HOG(n_jobs=2).transform(names), HOG().transform(images))
 
 
 def test_the_cache_is_bounded(faces, monkeypatch):

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Bunch
 
-from .._core.crops import CropPath
+from .._core.pairs import CropPath
 from .._persistence import load
 from .._recipes import make_verifier
 from ..datasets import load_pairs

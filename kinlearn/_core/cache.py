@@ -1,15 +1,23 @@
 """Recent results for faces, keyed by content so that none can go stale."""
 
+import hashlib
 import os
 import threading
 from collections import OrderedDict
 from collections.abc import Hashable
 from itertools import count
+from typing import Any
 
+import numpy as np
+from xxhash import xxh3_128
+
+from .pairs import file_stamp, is_file
 from .typing import Array
+from .validation import digests
 
 _ROW_OVERHEAD = 400
 _MIN_BLOCKS = 16
+_CACHED_AT_ONCE = 4096
 
 
 class RowCache:
@@ -65,3 +73,55 @@ class RowCache:
 
 
 cache = RowCache()
+
+
+def _file_digest(path: Any) -> Hashable:
+    try:
+        with open(path, "rb", buffering=0) as file:
+            # The type tells a path that is vouched for as a crop from one that is not.
+            return type(path).__name__, hashlib.file_digest(file, xxh3_128).digest()
+    except OSError:
+        return None  # Never stored: reading the face fails too, and reports why.
+
+
+def row_index(rows: list[int]) -> Any:
+    """Index ascending rows without a copy where they are consecutive."""
+    return slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] < len(rows) else rows
+
+
+class CachedRows:
+    """One row for each face in ``columns[0]``: those in the cache at once, the rest by ``add``.
+
+    A row depends on ``key`` and on the face's entry in every column.
+    """
+
+    def __init__(self, columns: list[Array], key: Hashable) -> None:
+        faces, self._fresh = columns[0], list[int]()
+        listed = enumerate(faces) if faces.dtype == object else ()
+        self._stamps = {i: file_stamp(face) for i, face in listed if is_file(face)}
+        self._faces, self.has_files = faces, bool(self._stamps)
+        names = [key] * len(faces), digests(faces, _file_digest), *columns[1:]
+        self._keys: list[Hashable] = list(zip(*names, strict=True))
+        self.values = np.empty(0)
+        known = cache.get(self._keys)
+        for i, row in known.items():
+            self._shaped_for(row)[i] = row
+        self.missing = [i for i in range(len(faces)) if i not in known]
+
+    def _shaped_for(self, row: Array) -> Array:
+        if not self.values.size:
+            self.values = np.empty((len(self._keys), *row.shape), row.dtype)
+        return self.values
+
+    def add(self, rows: list[int], block: Array) -> None:
+        self._shaped_for(block[0])[row_index(rows)] = block
+        self._fresh += rows
+        if len(self._fresh) >= _CACHED_AT_ONCE:
+            self.flush()
+
+    def flush(self) -> None:
+        # The result for a file that was rewritten meanwhile would pass for the old one's.
+        faces, stamps = self._faces, self._stamps
+        if rows := [i for i in self._fresh if i not in stamps or file_stamp(faces[i]) == stamps[i]]:
+            cache.put(self._keys, self.values, rows)
+        self._fresh = []

@@ -9,7 +9,7 @@ from PIL import Image
 from .detection import face_fills, find_faces, warp
 from .face_map import Reader, map_faces
 from .images import FaceError, read_image, resized
-from .pairs import Pairs
+from .pairs import CropPath, Pairs
 from .typing import Array
 
 # Where KinFaceW has the eyes, as shares of the side.
@@ -18,12 +18,6 @@ _EYE_DISTANCE, _EYE_HEIGHT = 27.5 / 64, 21 / 64
 _THUMBNAIL = 128
 # Up to this side a squarish image counts as a crop unless a small face shows otherwise.
 _LARGE_CROP = 256
-
-
-class CropPath(str):
-    """A path that its loader vouches for as a face crop."""
-
-    __slots__ = ()
 
 
 def is_crop(source: Any, image: Image.Image) -> bool:

@@ -1,44 +1,41 @@
 """Computing something for each face, once, in parallel, with one error for all bad files."""
 
-import hashlib
 import os
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
-from xxhash import xxh3_128
 
-from .cache import cache
+from .cache import CachedRows, row_index
 from .images import FaceError
-from .pairs import Pairs, is_file, object_array
+from .pairs import CropPath, Pairs, is_file, object_array
 from .progress import tracked
 from .typing import Array
-from .validation import digests
 
 # Until it has freed one large buffer, glibc hands every temporary array of a block back to the
 # system, and the page faults of taking it again triple a descriptor's time.
 np.empty(30 * 2**20, dtype=np.uint8)
 
-_CACHED_AT_ONCE = 4096
+_MANY_FILES = 1500
 
 Reader = Callable[..., Array] | None
 
 
-def _file_digest(path: Any) -> Hashable:
-    try:
-        with open(path, "rb", buffering=0) as file:
-            # The type tells a path that is vouched for as a crop from one that is not.
-            return type(path).__name__, hashlib.file_digest(file, xxh3_128).digest()
-    except OSError:
-        return None  # Never stored: reading the face fails too, and reports why.
+def _absolute(path: Any) -> str:
+    """Spell a path for a worker, which may have been started in another folder."""
+    name = os.fsdecode(path)
+    name = name if os.path.isabs(name) else os.path.join(os.getcwd(), name)
+    return CropPath(name) if isinstance(path, CropPath) else name
 
 
-def _unchanged(faces: Array, rows: list[int], prints: list[Hashable]) -> list[int]:
-    """Leave out files that were rewritten meanwhile, whose result would pass for the old one's."""
-    if faces.dtype != object:
-        return rows
-    return [i for i in rows if not is_file(faces[i]) or _file_digest(faces[i]) == prints[i]]
+def _chunks(rows: list[int], size: int, n_workers: int) -> Iterator[list[int]]:
+    """Cut the work into whole blocks, ever fewer at a time, so that the workers end together."""
+    start = 0
+    while start < len(rows):
+        step = size * min(max((len(rows) - start) // (4 * n_workers * size), 1), 16)
+        yield rows[start : start + step]
+        start += step
 
 
 def _compute(
@@ -61,11 +58,6 @@ def _compute(
     return blocks, problems
 
 
-def _index(rows: list[int]) -> Any:
-    """Index ascending rows without a copy where they are consecutive."""
-    return slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] < len(rows) else rows
-
-
 def _report(pairs: Pairs, problems: dict[int, str]) -> str:
     lines = []
     for i in sorted(problems)[:3]:
@@ -84,47 +76,37 @@ def map_faces(
     arguments: Sequence[Hashable] | None = None,
     n_jobs: int | None = None,
     size: int = 64,
-    slow: bool = False,
+    prefer: str | None = None,
 ) -> Array:
     """Return ``describe`` of the stacked ``read(face)``, with one row for each face.
 
     ``read`` also gets the face's entry in ``arguments``, if there are any, and is None for faces
     that need no reading. ``key`` must name everything else that the result depends on. ``size``
-    faces are described at once. ``slow`` is for work that holds the GIL for long, which goes to
-    processes and is cached as soon as it arrives.
+    faces are described at once, by the workers that joblib is told to ``prefer``.
     """
-    n, columns = len(pairs.faces), [] if arguments is None else [object_array(arguments)]
-    prints = digests(pairs.faces, _file_digest)
-    keys: list[Hashable] = list(zip([key] * n, prints, *columns, strict=True))
-    output: Any = None
-
-    def fill(rows: Any, values: Array, shape: tuple[int, ...]) -> None:
-        nonlocal output
-        if output is None:
-            output = np.empty((n, *shape), values.dtype)
-        output[rows] = values
-
-    known = cache.get(keys)
-    for i, row in known.items():
-        fill(i, row, row.shape)
-    missing = [i for i in range(n) if i not in known]
-    step = size * int(np.clip(len(missing) // (8 * effective_n_jobs(n_jobs) * size), 1, 16))
-    chunks = [missing[start : start + step] for start in range(0, len(missing), step)]
-    prefer = "processes" if slow else "threads"
+    columns = [pairs.faces] if arguments is None else [pairs.faces, object_array(arguments)]
+    rows = CachedRows(columns, key)
+    if rows.has_files and rows.missing:
+        columns[0] = object_array([_absolute(f) if is_file(f) else f for f in pairs.faces])
+    if prefer is None:
+        # Decoding small files holds the GIL, and enough of them pay for starting processes.
+        prefer = "processes" if rows.has_files and len(rows.missing) > _MANY_FILES else "threads"
+    chunks = list(_chunks(rows.missing, size, effective_n_jobs(n_jobs)))
     parallel = Parallel(n_jobs if len(chunks) > 1 else 1, prefer=prefer, return_as="generator")
     results = parallel(
-        delayed(_compute)([c[_index(chunk)] for c in (pairs.faces, *columns)], read, describe, size)
+        delayed(_compute)([column[row_index(chunk)] for column in columns], read, describe, size)
         for chunk in chunks
     )
-    problems, fresh = {}, []
-    for (blocks, failed), chunk in zip(tracked(results, "Faces", len(chunks)), chunks, strict=True):
-        problems.update({chunk[i]: message for i, message in failed.items()})
-        for start, block in zip(range(0, len(chunk), size), blocks, strict=False):
-            fill(_index(chunk[start : start + size]), block, block.shape[1:])
-            fresh += chunk[start : start + size]
-        if fresh and (slow or len(fresh) >= _CACHED_AT_ONCE or chunk is chunks[-1]):
-            cache.put(keys, output, _unchanged(pairs.faces, fresh, prints))
-            fresh = []
+    problems = {}
+    try:
+        for (blocks, failed), chunk in zip(
+            tracked(results, "Faces", len(chunks)), chunks, strict=True
+        ):
+            problems.update({chunk[i]: message for i, message in failed.items()})
+            for start, block in zip(range(0, len(chunk), size), blocks, strict=False):
+                rows.add(chunk[start : start + size], block)
+    finally:
+        rows.flush()  # An interrupted run need not start over.
     if problems:
         raise ValueError(_report(pairs, problems))
-    return output
+    return rows.values

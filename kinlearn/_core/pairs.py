@@ -9,6 +9,12 @@ from PIL import Image
 from .typing import Array
 
 
+class CropPath(str):
+    """A path that its loader vouches for as a face crop."""
+
+    __slots__ = ()
+
+
 def is_file(face: object) -> bool:
     return isinstance(face, str | os.PathLike)
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Bunch
 
-from .._core.crops import CropPath, read_crops
+from .._core.crops import read_crops
 from .._core.families import count_families, deal_families, find_families, hold_out
 from .._core.negatives import draw_negatives
-from .._core.pairs import Pairs, object_array
+from .._core.pairs import CropPath, Pairs, object_array
 from .._core.typing import Array, PathLike, Seed
 from .._core.validation import check_option, own_generator
 

@@ -138,4 +138,5 @@ class DeepFeatures(ImageTransformer):
                 key=(identity, stages, self.size, pooling, str(self.device)),
                 n_jobs=self.n_jobs,
                 size=max(1, min(32, _PIXELS_AT_ONCE // self.size**2)),
+                prefer="threads",
             )

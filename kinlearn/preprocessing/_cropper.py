@@ -10,11 +10,11 @@ import numpy as np
 from sklearn.utils import check_scalar
 
 from .._core.base import ImageTransformer
-from .._core.crops import CropPath, align, is_crop
+from .._core.crops import align, is_crop
 from .._core.detection import find_faces
 from .._core.face_map import map_faces
 from .._core.images import FaceError, read_image, resized
-from .._core.pairs import Pairs, is_file
+from .._core.pairs import CropPath, Pairs, is_file
 from .._core.typing import Array
 
 # A second face this wide, relative to the largest, could be the one that was meant.
@@ -89,7 +89,7 @@ class FaceCropper(ImageTransformer):
             arguments=[None if eyes is None else tuple(np.ravel(eyes)) for eyes in given],
             n_jobs=self.n_jobs,
             size=1,
-            slow=True,
+            prefer="processes",
         )
 
     def _crop_one(self, photo: Any, eyes: tuple[float, ...] | None) -> Array:
