@@ -119,6 +119,12 @@ def test_workers_read_relative_paths_from_the_callers_folder(faces, tmp_path, mo
             assert_array_equal(HOG(n_jobs=2).transform(names), HOG().transform(images))
 
 
+def test_features_that_cannot_fit_are_refused(faces, monkeypatch):
+    monkeypatch.setattr("psutil.virtual_memory", lambda: Bunch(total=2**20))
+    with pytest.raises(ValueError, match=r"3,776 numbers for each of 160 faces.*in parts"):
+        LBP().transform(faces.X)
+
+
 def test_the_cache_is_bounded(faces, monkeypatch):
     expected = LBP().transform(faces.X.faces)
     cache.clear()

@@ -13,7 +13,7 @@ from xxhash import xxh3_128
 
 from .pairs import file_stamp, is_file
 from .typing import Array
-from .validation import digests
+from .validation import check_memory, digests
 
 _ROW_OVERHEAD = 400
 _MIN_BLOCKS = 16
@@ -110,6 +110,11 @@ class CachedRows:
 
     def _shaped_for(self, row: Array) -> Array:
         if not self.values.size:
+            check_memory(
+                len(self._keys) * row.nbytes,
+                f"Keeping {row.size:,} numbers for each of {len(self._keys):,} faces",
+                "Choose smaller features, or transform the faces in parts.",
+            )
             self.values = np.empty((len(self._keys), *row.shape), row.dtype)
         return self.values
 

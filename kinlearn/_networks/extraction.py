@@ -3,8 +3,7 @@
 import math
 import threading
 import uuid
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack
 from copy import deepcopy
 from functools import lru_cache
 from itertools import pairwise
@@ -60,16 +59,10 @@ def load(network: Any, stages: tuple[str, ...], weights: PathLike) -> tuple[Any,
     return None, uuid.uuid4().hex
 
 
-@contextmanager
-def shared_threads(n_jobs: int | None) -> Iterator[None]:
+def shared_threads(n_jobs: int | None) -> AbstractContextManager[None]:
     """Divide torch's threads among the workers, each of which would otherwise start them all."""
-    total = torch.get_num_threads()
-    share = max(1, total // joblib.effective_n_jobs(n_jobs))
-    with ExitStack() as restore:
-        if share < total:
-            torch.set_num_threads(share)
-            restore.callback(torch.set_num_threads, total)
-        yield
+    share = torch.get_num_threads() // joblib.effective_n_jobs(n_jobs)
+    return pretrained.using_threads(max(1, share))
 
 
 def _as_map(output: Tensor) -> Tensor:

@@ -2,7 +2,8 @@
 
 import os
 import pickle
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -95,6 +96,15 @@ def resolve_device(device: str | torch.device) -> torch.device:
     if device == "auto":
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")
     return torch.device(device)
+
+
+@contextmanager
+def using_threads(count: int) -> Iterator[None]:
+    with ExitStack() as restore:
+        if count != (before := torch.get_num_threads()):
+            torch.set_num_threads(count)
+            restore.callback(torch.set_num_threads, before)
+        yield
 
 
 def state_arrays(module: nn.Module) -> dict[str, Array]:

@@ -10,7 +10,7 @@ from skorch.callbacks import PassthroughScoring
 from skorch.utils import TeeGenerator
 from torch import Tensor
 
-from ..._networks.pretrained import resolve_device
+from ..._networks.pretrained import resolve_device, using_threads
 from .mining import balanced, cross_entropy, miner_objective, seeded
 from .sampling import Batch, LabelledPairs, TrainingSet, make_batch
 
@@ -110,12 +110,8 @@ class MiningNet(NeuralNet):
 
     def fit_loop(self, *args: Any, **kwargs: Any) -> Any:
         """Train. A net on features is so small that more threads only slow it."""
-        n_threads = torch.get_num_threads()
-        torch.set_num_threads(1 if len(self.input_shape_) == 1 else n_threads)
-        try:
+        with using_threads(1 if len(self.input_shape_) == 1 else torch.get_num_threads()):
             return super().fit_loop(*args, **kwargs)
-        finally:
-            torch.set_num_threads(n_threads)
 
     def get_iterator(self, dataset: Any, training: bool = False) -> Any:
         return _Epochs(self._training_batches if training else self._validation_batches, dataset)
