@@ -37,6 +37,7 @@ class Descriptor(ImageTransformer):
         raise NotImplementedError
 
 
+@lru_cache
 def cell_starts(cell: int, n_bins: int) -> Array:
     """Return, for each pixel, where its cell's histogram starts."""
     place = np.arange(SIZE) // cell
@@ -62,6 +63,11 @@ def _blur_matrix(grid: int, merge: int, sigma: float) -> Array:
     return gaussian_filter1d(means, sigma, axis=0) if sigma else means
 
 
+@lru_cache
+def _feature_weights(grid: int, n_bins: int, focus: float, n_views: int) -> Array:
+    return (centre_weights(grid, focus) / n_views).repeat(n_bins)
+
+
 class CellDescriptor(Descriptor):
     """A descriptor made of histograms on a grid, ``(n, rows, columns, bins)``.
 
@@ -83,6 +89,6 @@ class CellDescriptor(Descriptor):
 
     def _weighted(self, features: Array, grid: int, n_views: int) -> Array:
         """Turn the sum of some views of each face into their mean, weighted towards the centre."""
-        weights = centre_weights(grid, check_number("focus", self.focus)) / n_views
-        features *= weights.repeat(features.shape[1] // grid**2)
+        focus = check_number("focus", self.focus)
+        features *= _feature_weights(grid, features.shape[1] // grid**2, focus, n_views)
         return features

@@ -1,5 +1,7 @@
 """Uniform local binary patterns."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from .._core.images import to_grey
@@ -27,7 +29,6 @@ def _bin_tables() -> tuple[Array, Array]:
 
 _BIN_OF_CODE, _MIRRORED_BIN = _bin_tables()
 _MIRRORED = np.arange(_GRID**2 * _BINS).reshape(_GRID, _GRID, _BINS)[:, ::-1, _MIRRORED_BIN].ravel()
-_CELL_START = cell_starts(_CELL, _BINS)
 
 
 def _codes(grey: Array) -> Array:
@@ -64,6 +65,12 @@ def _codes(grey: Array) -> Array:
         codes += codes
         codes += bit[:length].view(np.uint8)
     return codes.reshape(n, row, row)[:, :SIZE, :SIZE]
+
+
+@lru_cache(maxsize=2)
+def _shares(n_faces: int) -> Array:
+    """Return what each pixel adds to its cell's histogram."""
+    return np.full((n_faces, SIZE, SIZE), 1 / _CELL**2, dtype=np.float32)
 
 
 class LBP(CellDescriptor):
@@ -111,9 +118,10 @@ class LBP(CellDescriptor):
 
     def _describe(self, images: Array) -> Array:
         slots = look_up(_BIN_OF_CODE, _codes(to_grey(images)))
-        slots += _CELL_START
-        shares = np.full(slots.shape, 1 / _CELL**2, dtype=np.float32)
-        cells = histograms(slots, shares, len(_MIRRORED)).reshape(-1, _GRID, _GRID, _BINS)
+        slots += cell_starts(_CELL, _BINS)
+        cells = histograms(slots, _shares(len(images)), len(_MIRRORED)).reshape(
+            -1, _GRID, _GRID, _BINS
+        )
         features = self._smoothed(cells).reshape(len(images), -1)
         if self.sqrt:
             np.sqrt(features, out=features)
