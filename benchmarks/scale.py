@@ -70,7 +70,7 @@ def real_data():
     for data in present("KinFaceW-II"):
         for recipe in ("dsmm", "fusion"):
             job = partial(evaluate, make_verifier(recipe), data)
-            rows.append(_row(f"{recipe}, five folds of {data.name}", job))
+            rows.append([f"{recipe}, five folds of {data.name}", duration(seconds(job, 1)), "n/a"])
     return ["Job", "Time", "Peak memory"], rows
 
 
