@@ -9,6 +9,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV
 
 from kinlearn import CosineClassifier, NRMLClassifier, Pairs, SSMLClassifier, SSMLClassifierCV
+from kinlearn._solvers.losses import LogisticLoss
 from kinlearn.model_selection import KinshipKFold
 
 from .helpers import vector_pairs
@@ -180,3 +181,16 @@ def test_a_round_of_nrml_equals_a_plain_loop(n_families, k):
     expected = np.linalg.eigh(gain)[1][:, -2:]
     ours = NRMLClassifier(2, n_neighbors=k, max_iter=1).fit(X, y).components_
     assert_allclose(ours.T @ ours, expected @ expected.T, atol=1e-9)
+
+
+def test_more_pairs_take_hardly_more_evaluations_of_the_loss(monkeypatch):
+    calls, evaluate = [], LogisticLoss.__call__
+    monkeypatch.setattr(LogisticLoss, "__call__", lambda *a: calls.append(1) or evaluate(*a))
+
+    def count(n_families):
+        X, y = vector_pairs(n_families, 20, heritable=10)
+        calls.clear()
+        SSMLClassifier(negatives="listed").fit(X.with_faces(X.faces * np.linspace(1, 3, 20)), y)
+        return len(calls)
+
+    assert count(20_000) <= 2 * count(200)

@@ -123,8 +123,6 @@ class SSMLClassifier(MetricClassifier):
         identity_weight = check_number("identity_weight", settings.identity_weight, auto=repeats)
         delta = check_number("delta", settings.delta, positive=True)
         gamma, tol = check_number("gamma", settings.gamma), check_number("tol", settings.tol)
-        guess = max(0.3 * identity_weight + gamma, 0.01)
-        rho = check_number("rho", settings.rho, auto=guess, positive=True)
 
         start, duals = np.eye(d), np.zeros((2, d, d))
         if settings.warm_start and getattr(self, "metric_", start[0]).shape == start.shape:
@@ -132,10 +130,13 @@ class SSMLClassifier(MetricClassifier):
         # Single precision is twice as fast, and its rounding lies far below the usual tol.
         faces = self._vectors(pairs.faces).astype(np.float32 if tol >= 1e-4 else np.float64)
         problem = Problem(faces, pairs.index, kin, family, delta, settings.negatives)
+        guess = max(0.3 * identity_weight + gamma + 0.5 * problem.mean_curvature, 0.01)
+        rho = check_number("rho", settings.rho, auto=guess, positive=True)
         solution = admm.solve(
             problem.loss,
             start,
             duals,
+            curvature=problem.curvature(),
             gamma=gamma,
             identity_weight=identity_weight,
             rho=rho,

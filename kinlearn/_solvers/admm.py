@@ -14,12 +14,15 @@ import numpy as np
 
 from .._core.typing import Array
 from .anderson import Anderson
-from .m_step import LBFGS, Loss
+from .m_step import LBFGS, Curvature, Loss
 
 MATRICES_IN_MEMORY = 64
 _RELAXATION = 1.4
 _M_STEP_REDUCTION = 0.25
 _RHO_PERIOD = 5
+# Where the constraints hardly bind, balancing the residuals would sink rho, and leave ever harder
+# M-steps. So it does not fall below this share of the smooth part's curvature.
+_RHO_FLOOR = 0.6
 # Norms below this count as zero, on the scale of a problem that starts from M = I.
 _SMALL = 1e-3
 
@@ -50,11 +53,11 @@ def _shrink_rows(matrix: Array, threshold: float) -> Array:
     return matrix * np.maximum(1 - threshold / norms, 0)
 
 
-def _rho_factor(Z: Array, U: Array, last_Z: Array, last_U: Array) -> float:
+def _rho_factor(Z: Array, U: Array, last_Z: Array, last_U: Array, least: float) -> float:
     """Return the change in rho that balances the relative primal and dual residuals."""
     primal = np.linalg.norm(U - last_U) / max(float(np.linalg.norm(Z)), _SMALL)
     dual = np.linalg.norm(Z - last_Z) / max(float(np.linalg.norm(U)), 1e-12)
-    factor = float(np.clip(np.sqrt(primal / max(float(dual), 1e-300)), 0.1, 10))
+    factor = float(np.clip(np.sqrt(primal / max(float(dual), 1e-300)), np.clip(least, 0.1, 1), 10))
     return 1.0 if 0.55 < factor < 1.8 else factor
 
 
@@ -85,6 +88,7 @@ def solve(
     start: Array,
     duals: Array,
     *,
+    curvature: Curvature | None,
     gamma: float,
     identity_weight: float,
     rho: float,
@@ -99,7 +103,7 @@ def solve(
     identity = np.eye(len(start))
     Z, U = start, duals / rho
     last_Z, last_U = Z, U
-    m_step, accelerate = LBFGS(loss, start), Anderson(U.size)
+    m_step, accelerate = LBFGS(loss, start, curvature), Anderson(U.size)
     history = []
 
     def penalty(sparse: Array, dense: Array) -> float:
@@ -121,7 +125,8 @@ def solve(
         if residual <= tol or iteration == max_iter:
             break
 
-        factor = _rho_factor(Z, U, last_Z, last_U) if iteration % _RHO_PERIOD == 0 else 1
+        least = _RHO_FLOOR * (identity_weight + m_step.flattest) / rho
+        factor = _rho_factor(Z, U, last_Z, last_U, least) if iteration % _RHO_PERIOD == 0 else 1
         if factor != 1:
             rho, U = rho * factor, U / factor
             accelerate.reset()

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,13 @@ _MEMORY = 6
 _MAX_STEPS = 50
 
 
+class Curvature(NamedTuple):
+    """A rough Hessian: ``weights[i, j]`` along ``outer(basis[:, i], basis[:, j])``."""
+
+    basis: Array
+    weights: Array
+
+
 class LBFGS:
     """L-BFGS that keeps its point, gradient and curvature from one M-step to the next.
 
@@ -20,10 +28,30 @@ class LBFGS:
     step usually costs one or two evaluations of the loss. SciPy's version would start afresh.
     """
 
-    def __init__(self, loss: Loss, start: Array) -> None:
-        self._loss, self.point = loss, start
+    def __init__(self, loss: Loss, start: Array, curvature: Curvature | None) -> None:
+        self._loss, self.point, self._curvature = loss, start, curvature
         self.value, self._gradient = loss(start)
         self._memory: deque[tuple[Array, Array, float, float]] = deque(maxlen=_MEMORY)
+
+    @property
+    def flattest(self) -> float:
+        """The least curvature that the loss has shown along the recent steps."""
+        return min((sy / ss for _, _, ss, sy in self._memory), default=0.0)
+
+    def _divided(self, direction: Array, stiffness: float) -> Array:
+        """Divide by a first guess of the Hessian, scaled to agree with the last step."""
+        if self._curvature is None:
+            if not self._memory:
+                return direction / stiffness
+            _, change, ss, sy = self._memory[-1]
+            squared = np.vdot(change, change) + stiffness * (2 * sy + stiffness * ss)
+            return direction * ((sy + stiffness * ss) / squared)
+        basis, weights = self._curvature
+        if self._memory:
+            step, _, _, sy = self._memory[-1]
+            expected = np.vdot((basis.T @ step @ basis) ** 2, weights)
+            weights = weights * (sy / expected if expected > 0 else 1)
+        return basis @ (basis.T @ direction @ basis / (stiffness + weights)) @ basis.T
 
     def _direction(self, gradient: Array, stiffness: float) -> Array:
         direction, passed = -gradient, []
@@ -32,7 +60,7 @@ class LBFGS:
             coefficient = np.vdot(step, direction) / curvature
             direction -= coefficient * change
             passed.append((step, change, curvature, coefficient))
-        direction /= np.vdot(passed[0][1], passed[0][1]) / passed[0][2] if passed else stiffness
+        direction = self._divided(direction, stiffness)
         for step, change, curvature, coefficient in reversed(passed):
             direction += (coefficient - np.vdot(change, direction) / curvature) * step
         return direction

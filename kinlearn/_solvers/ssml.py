@@ -5,10 +5,12 @@ import numpy as np
 from .._core.families import in_order_of_use
 from .._core.typing import Array
 from .losses import ListedPairs, LogisticLoss, UnrelatedPairs, count_unrelated, paired_dot
+from .m_step import Curvature
 
 # With negatives="auto", a first face meets about this many second faces at most.
 _AUTO_BLOCK = 256
 _OPTIMISM_FOLDS = 10
+_FACES_PER_FEATURE = 5
 
 
 def _blocks(index: Array, family: Array, negatives: str) -> list[tuple[Array, Array]]:
@@ -41,6 +43,24 @@ class Problem:
         unrelated = [UnrelatedPairs(faces, family, blocks, n_kin)] if blocks else []
         self.loss = LogisticLoss([self._term(self._listed), *unrelated], n_kin, delta)
 
+    @property
+    def mean_curvature(self) -> float:
+        """The loss's curvature if the faces were spread evenly over the sphere."""
+        return float(self.loss.delta * self._n_kin / (2 * self._faces.shape[1] ** 2))
+
+    def curvature(self) -> Curvature | None:
+        """Guess the Hessian from the faces' second moments, as if pairs were drawn at random.
+
+        That keeps the number of evaluations from growing with the pairs. With few faces for
+        their features, it would cost more than it saves.
+        """
+        n_faces, n_features = self._faces.shape
+        if n_faces < _FACES_PER_FEATURE * n_features:
+            return None
+        moments, basis = np.linalg.eigh((self._faces.T @ self._faces).astype(float) / n_faces)
+        shares = np.maximum(moments, 0) * n_features
+        return Curvature(basis, self.mean_curvature * np.outer(shares, shares))
+
     def _term(self, rows: Array) -> ListedPairs:
         return ListedPairs(self._faces, self._index[rows], self._sign[rows], self._weight[rows])
 
@@ -56,10 +76,10 @@ class Problem:
         groups = [self._listed[fold == k] for k in np.unique(fold)]
         if len(groups) < 2 or not metric.any():
             return optimism
-        mu, delta, n_features = self.loss.mu, self.loss.delta, len(metric)
+        mu, delta = self.loss.mu, self.loss.delta
         row_norms = np.linalg.norm(metric, axis=1)
         curvature = identity_weight + gamma / row_norms[row_norms > 0].mean()
-        curvature += delta * self._n_kin / (2 * n_features**2)
+        curvature += self.mean_curvature
         gradients = [self._term(rows)(metric, mu, delta)[1] for rows in groups]
         total = sum(gradients)
         for rows, own in zip(groups, gradients, strict=True):
