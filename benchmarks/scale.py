@@ -48,13 +48,16 @@ def scale():
     listed, everything = (SSMLClassifier(negatives=kind) for kind in ("listed", "all"))
     jobs = [
         ("Whitening and SSML, 3,776 features", make_verifier()[1:], (12_000, 150_000, 3776, 60)),
-        ("SSML, listed negatives", listed, (12_000, 150_000, 100, 60)),
-        ("SSML, listed negatives", listed, (120_000, 1_500_000, 100, 60)),
+        ("SSML, listed negatives", listed, (12_000, 150_000, 100, 500)),
+        ("SSML, listed negatives", listed, (12_000, 1_500_000, 100, 500)),
+        ("SSML, listed negatives", listed, (120_000, 1_500_000, 100, 500)),
         ("SSML, all negatives", everything, (40_000, 20_000, 100, 2)),
     ]
     rows = []
     for name, model, shape in jobs:
-        _, *figures = _row(name, partial(model.fit, *families(*shape)))
+        _, *figures = _row(
+            name, partial(model.fit, *families(*shape)), 1 if model is everything else 2
+        )
         rows.append([name, f"{shape[0]:,}", f"{2 * shape[1]:,}", *figures])
     return ["Fit", "Faces", "Pairs", "Time", "Peak memory"], rows
 

@@ -194,3 +194,13 @@ def test_more_pairs_take_hardly_more_evaluations_of_the_loss(monkeypatch):
         return len(calls)
 
     assert count(20_000) <= 2 * count(200)
+
+
+@pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("seed", range(12))
+def test_a_sharp_loss_on_lopsided_features_converges(seed):
+    rng = np.random.default_rng(seed)
+    X, y = vector_pairs(150, 2, heritable=1, seed=seed, noise=rng.choice([0.05, 0.7]))
+    X = X.with_faces(X.faces * np.exp(rng.normal(size=2)) + rng.choice([0, 3]))
+    objective = SSMLClassifier(50, 0.3, identity_weight=0.1).fit(X, y).history_["objective"]
+    assert objective[-1] < 1.01 * objective[0]

@@ -24,6 +24,15 @@ class _Embedded(NamedTuple):
     offset: Array
 
 
+def _covariance_root(centred: Array) -> Array:
+    """Return a lower triangular root, with no more columns than there are rows or features."""
+    root = centred
+    if len(centred) > 10 * centred.shape[1]:  # The QR of a tall matrix is slow.
+        values, basis = np.linalg.eigh(centred.T @ centred)
+        root = (basis * np.sqrt(np.maximum(values, 0))).T
+    return np.transpose(np.linalg.qr(root, mode="r")) / np.sqrt(len(centred))
+
+
 def _squared_lengths(vectors: Array, lower: Array) -> Array:
     """Return those of the rows of ``vectors @ lower``, skipping the zeros above its diagonal."""
     total = np.zeros(len(vectors), vectors.dtype)
@@ -59,11 +68,7 @@ class MetricClassifier(PairClassifier, PairTransformer):
         if self.normalize:
             cohort = self._times_metric(self._vectors(pairs.faces))
             self.cohort_mean_ = cohort.mean(axis=0)
-            cohort = cohort - self.cohort_mean_
-            # A triangular root of the covariance, with no more columns than faces or features.
-            self.cohort_spread_ = np.transpose(np.linalg.qr(cohort, mode="r")) / np.sqrt(
-                len(cohort)
-            )
+            self.cohort_spread_ = _covariance_root(cohort - self.cohort_mean_)
         self._calibrate(self._similarity(pairs, optimism), kin)
         self.classes_ = classes
         return self

@@ -125,12 +125,13 @@ def solve(
         if residual <= tol or iteration == max_iter:
             break
 
-        least = _RHO_FLOOR * (identity_weight + m_step.flattest) / rho
-        factor = _rho_factor(Z, U, last_Z, last_U, least) if iteration % _RHO_PERIOD == 0 else 1
-        if factor != 1:
-            rho, U = rho * factor, U / factor
-            accelerate.reset()
-            continue
+        # A change of rho would keep a jump that the acceleration is about to take back.
+        if iteration % _RHO_PERIOD == 0 and not accelerate.regrets(step):
+            least = _RHO_FLOOR * (identity_weight + m_step.flattest) / rho
+            if (factor := _rho_factor(Z, U, last_Z, last_U, least)) != 1:
+                rho, U = rho * factor, U / factor
+                accelerate.reset()
+                continue
         last_Z, last_U = Z, U
         state = accelerate(Z + U, _RELAXATION * step)
         Z = _project_psd((state[0] + state[1]) / 2)

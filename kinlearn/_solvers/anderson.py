@@ -19,13 +19,18 @@ class Anderson:
         self._count = 0
         self._last: tuple[Array, Array, float] | None = None
 
+    def regrets(self, step: Array) -> bool:
+        """Tell whether the last jump, which led to ``step``, made things worse."""
+        return bool(self._count and self._last and np.linalg.norm(step) > 1.5 * self._last[2])
+
     def __call__(self, point: Array, step: Array) -> Array:
         """Return the next point, where the plain iteration would go to ``point + step``."""
         image, flat, length = point + step, step.ravel(), float(np.linalg.norm(step))
+        regretted = self.regrets(step)
         last, self._last = self._last, (image, flat, length)
         if last is None:
             return image
-        if self._count and length > 1.5 * last[2]:
+        if regretted:
             self.reset()
             return last[0]
         slot, self._count = self._count % MEMORY, self._count + 1

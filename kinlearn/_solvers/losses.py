@@ -25,15 +25,14 @@ def paired_dot(left: Array, right: Array, index: Array) -> Array:
 
 
 class ListedPairs:
-    """Pairs given one by one, with a sign and a weight each."""
+    """Pairs given one by one, sorted by their first face, with a sign and a weight each."""
 
     def __init__(self, faces: Array, index: Array, sign: Array, weight: Array) -> None:
         self.sign, self.weight = sign, weight
         self._per_face = len(index) > 2 * len(faces)
         if self._per_face:
             # Multiplying by M costs d times more than a dot product, so do it once a face.
-            order = np.argsort(index[:, 0], kind="stable")
-            self.sign, self.weight, self._index = sign[order], weight[order], index[order]
+            self._index = index
             self._row_starts = np.searchsorted(self._index[:, 0], np.arange(len(faces) + 1))
             self.first = self.second = faces
         else:

@@ -3,8 +3,9 @@
 import numpy as np
 
 from .._core.families import in_order_of_use
+from .._core.pairs import Pairs
 from .._core.typing import Array
-from .losses import ListedPairs, LogisticLoss, UnrelatedPairs, count_unrelated, paired_dot
+from .losses import ListedPairs, LogisticLoss, UnrelatedPairs, count_unrelated
 from .m_step import Curvature
 
 # With negatives="auto", a first face meets about this many second faces at most.
@@ -37,7 +38,8 @@ class Problem:
         self._faces, self._index, self._family = faces, index, family
         self._n_kin = n_kin = int(kin.sum())
         blocks = _blocks(index, family, negatives)
-        self._listed = np.flatnonzero(kin) if blocks else np.arange(len(kin))
+        listed = np.flatnonzero(kin) if blocks else np.arange(len(kin))
+        self._listed = listed[np.argsort(index[listed, 0], kind="stable")]
         self._sign = np.where(kin, 1.0, -1.0)
         self._weight = np.where(kin, 1.0, n_kin / (len(kin) - n_kin))
         unrelated = [UnrelatedPairs(faces, family, blocks, n_kin)] if blocks else []
@@ -62,7 +64,8 @@ class Problem:
         return Curvature(basis, self.mean_curvature * np.outer(shares, shares))
 
     def _term(self, rows: Array) -> ListedPairs:
-        return ListedPairs(self._faces, self._index[rows], self._sign[rows], self._weight[rows])
+        part = Pairs(self._faces, self._index[rows])[:]  # Without the faces that it does not use.
+        return ListedPairs(part.faces, part.index, self._sign[rows], self._weight[rows])
 
     def optimism(self, metric: Array, gamma: float, identity_weight: float) -> Array:
         """Estimate how much higher each pair's ``a' M b`` is than if it had been held out.
@@ -80,10 +83,10 @@ class Problem:
         row_norms = np.linalg.norm(metric, axis=1)
         curvature = identity_weight + gamma / row_norms[row_norms > 0].mean()
         curvature += self.mean_curvature
-        gradients = [self._term(rows)(metric, mu, delta)[1] for rows in groups]
+        terms = [self._term(rows) for rows in groups]
+        gradients = [term(metric, mu, delta)[1] for term in terms]
         total = sum(gradients)
-        for rows, own in zip(groups, gradients, strict=True):
+        for rows, term, own in zip(groups, terms, gradients, strict=True):
             pull = (total - own) * (len(rows) / (len(self._listed) - len(rows))) - own
-            shift = ((pull + pull.T) / (2 * curvature)).astype(self._faces.dtype)
-            optimism[rows] = paired_dot(self._faces @ shift, self._faces, self._index[rows])
+            optimism[rows] = term.similarities((pull + pull.T) / (2 * curvature))
         return optimism
