@@ -17,7 +17,7 @@ import kinlearn
 from kinlearn import _cli, datasets, evaluation, features, model_selection, preprocessing
 
 _SIZES = [(2000, 2000, 2), (12_000, 300_000, 60), (12_000, 3_000_000, 500)]
-_HEADERS = ["1 pair", *(f"{n_pairs:,} pairs" for _, n_pairs, _ in _SIZES)]
+_HEADERS = ["1 pair", *(f"{n_pairs:,}" for _, n_pairs, _ in _SIZES)]
 _SCRATCH = tempfile.TemporaryDirectory()
 
 
@@ -26,22 +26,21 @@ def _albums():
     return [Album(Path(_SCRATCH.name), *size) for size in _SIZES]
 
 
-def _cell(job):
+def _time(job):
     if job is None:
         return "n/a"
-    time = seconds(job, 1)
-    if time < 1:
-        time = seconds(job, 3)
-    return f"{duration(time)}, {peak_memory(job)}"
+    first = seconds(job, 1)
+    return duration(min(first, seconds(job, 2)) if first < 1 else first)
 
 
 def _table(title, rows):
     """Each row is a name, a job for one pair or None, and a function from an album to a job."""
     table = []
     for name, single, make_job in rows:
-        table.append([name, _cell(single), *(_cell(make_job(album)) for album in _albums())])
+        jobs = [single, *map(make_job, _albums())]
+        table.append([name, *map(_time, jobs), peak_memory(jobs[2]) if jobs[2] else "n/a"])
         print(table[-1], flush=True)
-    return [title, *_HEADERS], table
+    return [title, *_HEADERS, f"Memory at {_SIZES[1][1]:,}"], table
 
 
 def _applying(name, method, form, convert=lambda X: X):
