@@ -32,7 +32,7 @@ class Album:
     """One set of pairs as vectors of 100 features, images, JPEG files and a list of the files."""
 
     def __init__(self, folder, n_faces, n_pairs, size):
-        self.folder, self._size = folder / str(n_faces), size
+        self.folder = folder / f"{n_faces}-{size}"
         self.vectors, self.y = families(n_faces, n_pairs // 2, 100, size)
         self.images = self.vectors.with_faces(_drawn_faces(n_faces, size))
         self._names = [f"F{i // size}/{i}.jpg" for i in range(n_faces)]
