@@ -1,6 +1,6 @@
 """Generated inputs of any size, on which nothing was tuned."""
 
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 from PIL import Image
@@ -23,18 +23,14 @@ def families(n_faces, n_kin, n_features, size):
     return draw_negatives(Pairs(faces, np.column_stack([parent, child]), family))
 
 
-@cache
-def _drawn_faces(n_faces, size):
-    return make_kin_faces(n_faces // size, n_children=size - 1).X.faces
-
-
 class Album:
     """One set of pairs as vectors of 100 features, images, JPEG files and a list of the files."""
 
     def __init__(self, folder, n_faces, n_pairs, size):
         self.folder = folder / f"{n_faces}-{size}"
         self.vectors, self.y = families(n_faces, n_pairs // 2, 100, size)
-        self.images = self.vectors.with_faces(_drawn_faces(n_faces, size))
+        drawn = make_kin_faces(n_faces // size, n_children=size - 1)
+        self.images = self.vectors.with_faces(drawn.X.faces)
         self._names = [f"F{i // size}/{i}.jpg" for i in range(n_faces)]
 
     @cached_property

@@ -109,7 +109,7 @@ def _matched_pairs(data: Dataset, colours: Pairs, split: Split) -> tuple[Array, 
 
 
 def _near_copies(images: Array, fold: Array) -> Array:
-    small = to_grey(images).reshape(-1, 16, 4, 16, 4).mean(axis=(2, 4), dtype=np.float32)
+    small = to_grey(images).reshape(-1, 16, 4, 16, 4).mean(axis=(2, 4))
     small = small.reshape(len(images), -1)
     small = unit_length(small - small.mean(axis=1, keepdims=True), np.float32)
     # All aligned faces correlate; what is left without the mean face tells pictures apart.

@@ -44,6 +44,12 @@ def cell_starts(cell: int, n_bins: int) -> Array:
     return (n_bins * np.add.outer(place * (SIZE // cell), place)).astype(np.int32)
 
 
+@lru_cache(maxsize=4)
+def pixel_shares(n_faces: int, cell: int) -> Array:
+    """Return what each pixel adds to its cell's histogram, if that is to sum to 1."""
+    return np.full((n_faces, SIZE, SIZE), 1 / cell**2, dtype=np.float32)
+
+
 def look_up(table: Array, entries: Array, axis: int = 0) -> Array:
     """Like ``take`` for entries that are known to be in range, which this mode reads fastest."""
     return table.take(entries, axis, mode="wrap")

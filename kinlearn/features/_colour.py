@@ -5,7 +5,7 @@ from PIL import Image
 from skimage.color import rgb2lab
 
 from .._core.typing import Array
-from ._base import SIZE, Descriptor
+from ._base import SIZE, Descriptor, histograms, pixel_shares
 
 
 class ColorStatistics(Descriptor):
@@ -58,10 +58,8 @@ class ColorHistogram(Descriptor):
     def _describe(self, images: Array) -> Array:
         n, length = len(images), 6 * 16 * 16
         strip = Image.fromarray(images.reshape(n, -1, 3)).convert("YCbCr")
-        luma, blue, red = (np.asarray(band).astype(np.intp) for band in strip.split())
+        luma, blue, red = (np.asarray(band).astype(np.int32) for band in strip.split())
         slots = (
             luma // 43 * 256 + np.clip(blue // 4 - 22, 0, 15) * 16 + np.clip(red // 4 - 29, 0, 15)
         )
-        slots += length * np.arange(n)[:, None]
-        counts = np.bincount(slots.ravel(), minlength=n * length).reshape(n, length)
-        return np.sqrt(counts / SIZE**2, dtype=np.float32)
+        return np.sqrt(histograms(slots, pixel_shares(n, SIZE), length))

@@ -1,12 +1,10 @@
 """Uniform local binary patterns."""
 
-from functools import lru_cache
-
 import numpy as np
 
 from .._core.images import to_grey
 from .._core.typing import Array
-from ._base import SIZE, CellDescriptor, cell_starts, histograms, look_up
+from ._base import SIZE, CellDescriptor, cell_starts, histograms, look_up, pixel_shares
 
 _CELL, _BINS = 8, 59
 _GRID = SIZE // _CELL
@@ -67,12 +65,6 @@ def _codes(grey: Array) -> Array:
     return codes.reshape(n, row, row)[:, :SIZE, :SIZE]
 
 
-@lru_cache(maxsize=2)
-def _shares(n_faces: int) -> Array:
-    """Return what each pixel adds to its cell's histogram."""
-    return np.full((n_faces, SIZE, SIZE), 1 / _CELL**2, dtype=np.float32)
-
-
 class LBP(CellDescriptor):
     """Histograms of uniform local binary patterns: 8 x 8 cells of 59 bins, 3,776 in all.
 
@@ -119,10 +111,8 @@ class LBP(CellDescriptor):
     def _describe(self, images: Array) -> Array:
         slots = look_up(_BIN_OF_CODE, _codes(to_grey(images)))
         slots += cell_starts(_CELL, _BINS)
-        cells = histograms(slots, _shares(len(images)), len(_MIRRORED)).reshape(
-            -1, _GRID, _GRID, _BINS
-        )
-        features = self._smoothed(cells).reshape(len(images), -1)
+        cells = histograms(slots, pixel_shares(len(images), _CELL), len(_MIRRORED))
+        features = self._smoothed(cells.reshape(-1, _GRID, _GRID, _BINS)).reshape(len(images), -1)
         if self.sqrt:
             np.sqrt(features, out=features)
         if self.mirror:
