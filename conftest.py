@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from kinlearn._core.extras import has_extra
+from kinlearn._utils.extras import has_extra
 
 os.environ.setdefault("MPLBACKEND", "agg")
 

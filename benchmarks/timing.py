@@ -3,7 +3,7 @@
 import time
 import tracemalloc
 
-from kinlearn._core.cache import cache
+from kinlearn._faces.cache import cache
 
 
 def seconds(job, repeats=3):

@@ -5,11 +5,12 @@ from ._classifiers.metric import CosineClassifier
 from ._classifiers.nrml import NRMLClassifier
 from ._classifiers.ssml import SSMLClassifier
 from ._classifiers.ssml_cv import SSMLClassifierCV
-from ._classifiers.tasks import rank_gallery, score_triples
-from ._core.negatives import draw_negatives
-from ._core.pairs import Pairs
-from ._persistence import load, save
-from ._recipes import make_verifier
+from ._models.file import load, save
+from ._models.recipes import make_verifier
+from ._pairs.negatives import draw_negatives
+from ._pairs.pairs import Pairs
+from ._tasks.gallery import rank_gallery
+from ._tasks.triples import score_triples
 
 __version__: str
 __all__ = [

@@ -8,9 +8,10 @@ import numpy as np
 from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import _safe_indexing, check_consistent_length, check_scalar
 
-from ._core.families import deal_families, find_families, hold_out, uncut_folds
-from ._core.typing import Array, Seed, Split
-from ._core.validation import as_labels, as_pairs, own_generator
+from ._pairs.families import deal_families, find_families, hold_out, uncut_folds
+from ._pairs.validation import as_labels, as_pairs
+from ._utils.parameters import own_generator
+from ._utils.typing import Array, Seed, Split
 
 __all__ = ["KinshipKFold", "KinshipShuffleSplit", "kinship_train_test_split"]
 

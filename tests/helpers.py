@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 from kinlearn import Pairs, draw_negatives
-from kinlearn._core.extras import has_extra
+from kinlearn._utils.extras import has_extra
 
 needs_torch = pytest.mark.skipif(not has_extra("torch"), reason="needs the extra 'torch'")
 needs_plot = pytest.mark.skipif(not has_extra("plot"), reason="needs the extra 'plot'")

@@ -7,9 +7,9 @@ from scipy.ndimage import gaussian_filter
 from skimage import color, data, feature
 from sklearn.utils import Bunch
 
-from kinlearn._core import crops
-from kinlearn._core.cache import cache
-from kinlearn._core.images import to_grey
+from kinlearn._faces import crops
+from kinlearn._faces.cache import cache
+from kinlearn._faces.images import to_grey
 from kinlearn.features import HOG, LBP, ColorHistogram, ColorStatistics
 
 from .helpers import write_faces

@@ -6,7 +6,7 @@ from safetensors.torch import save_file
 from torch import nn
 
 import kinlearn
-from kinlearn._core.cache import cache
+from kinlearn._faces.cache import cache
 from kinlearn._networks import pretrained as networks
 from kinlearn.features import DeepFeatures
 

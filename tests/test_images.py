@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from PIL import Image
 
-from kinlearn._core.images import read_image
+from kinlearn._faces.images import read_image
 from kinlearn.features import HOG, LBP
 
 from .helpers import photo_of

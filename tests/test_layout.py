@@ -9,8 +9,16 @@ import kinlearn
 
 # Each may import from those before it.
 LAYERS = [
-    *("_names", "_core", "_solvers", "_networks", "datasets", "features", "preprocessing"),
-    *("model_selection", "_classifiers", "evaluation", "_recipes", "_persistence", "_cli"),
+    *("_names", "_utils", "_pairs", "_solvers", "_networks", "_faces", "datasets", "features"),
+    *(
+        "preprocessing",
+        "model_selection",
+        "_classifiers",
+        "_tasks",
+        "evaluation",
+        "_models",
+        "_cli",
+    ),
 ]
 
 

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from kinlearn import Pairs, draw_negatives
-from kinlearn._core.validation import as_pairs
+from kinlearn._pairs.validation import as_pairs
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from sklearn.utils.validation import validate_data
 
 import kinlearn
 from kinlearn import Pairs, features, preprocessing
-from kinlearn._core.extras import has_extra
+from kinlearn._utils.extras import has_extra
 
 
 def as_2d_pairs(X):

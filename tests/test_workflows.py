@@ -22,7 +22,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 import kinlearn
 from kinlearn import CosineClassifier, FusionClassifier, Pairs, SSMLClassifier, make_verifier
-from kinlearn._core.cache import cache
+from kinlearn._faces.cache import cache
 from kinlearn.datasets import make_kin_faces
 from kinlearn.evaluation import evaluate
 from kinlearn.features import HOG, LBP

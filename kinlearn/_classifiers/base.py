@@ -7,9 +7,9 @@ from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 
-from .._core.typing import Array
 from .._solvers.logistic import fit_logistic
 from .._solvers.losses import paired_dot
+from .._utils.typing import Array
 
 
 def unit_length(vectors: Array, dtype: Any = float) -> Array:

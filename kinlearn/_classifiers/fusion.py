@@ -11,12 +11,12 @@ from sklearn.utils import check_scalar
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.families import deal_families, find_families, uncut_folds
-from .._core.pairs import Pairs
-from .._core.pipelines import hoist_image_steps
-from .._core.typing import Array, Split
-from .._core.validation import as_labels, as_pairs
+from .._pairs.families import deal_families, find_families, uncut_folds
+from .._pairs.pairs import Pairs
+from .._pairs.pipelines import hoist_image_steps
+from .._pairs.validation import as_labels, as_pairs
 from .._solvers.logistic import fit_logistic
+from .._utils.typing import Array, Split
 from .base import PairClassifier, pair_scores
 from .matrix import Scorer, scorer_for
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from sklearn.pipeline import Pipeline
 
-from .._core.base import PairTransformer
-from .._core.pairs import Pairs
-from .._core.typing import Array
+from .._pairs.pairs import Pairs
+from .._pairs.steps import PairTransformer
+from .._utils.typing import Array
 from .base import pair_scores
 
 _PAIRS_AT_ONCE = 2**16

@@ -5,11 +5,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.base import PairTransformer
-from .._core.pairs import Pairs, unpaired
-from .._core.typing import Array
-from .._core.validation import as_labels, as_vector_pairs, check_memory
+from .._pairs.pairs import Pairs, unpaired
+from .._pairs.steps import PairTransformer
+from .._pairs.validation import as_labels, as_vector_pairs
 from .._solvers.losses import paired_dot
+from .._utils.parameters import check_memory
+from .._utils.typing import Array
 from .base import PairClassifier, check_direction, unit_length
 from .matrix import Scorer
 

@@ -5,10 +5,10 @@ from typing import Any
 
 from sklearn.utils import check_scalar
 
-from .._core.families import find_families
-from .._core.pairs import Pairs
-from .._core.typing import Array
+from .._pairs.families import find_families
+from .._pairs.pairs import Pairs
 from .._solvers import nrml
+from .._utils.typing import Array
 from .base import unit_length
 from .metric import MetricClassifier
 

@@ -7,12 +7,12 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_scalar
 
-from .._core.families import find_families
-from .._core.pairs import Pairs
-from .._core.typing import Array
-from .._core.validation import check_number, check_option
+from .._pairs.families import find_families
+from .._pairs.pairs import Pairs
 from .._solvers import admm
 from .._solvers.ssml import Problem
+from .._utils.parameters import check_number, check_option
+from .._utils.typing import Array
 from .metric import MetricClassifier
 
 

@@ -11,8 +11,8 @@ from sklearn.metrics import check_scoring
 from sklearn.model_selection import check_cv
 from sklearn.utils.parallel import Parallel, delayed
 
-from .._core.pairs import Pairs
-from .._core.typing import Array, Split
+from .._pairs.pairs import Pairs
+from .._utils.typing import Array, Split
 from ..model_selection import KinshipKFold
 from .ssml import SSMLClassifier
 

@@ -20,7 +20,7 @@ def _show_warning(message: object, *_: Any, **__: Any) -> None:
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
     args = make_parser().parse_args(argv)
-    from .._core.progress import showing_progress
+    from .._utils.progress import showing_progress
 
     try:
         with warnings.catch_warnings(), showing_progress():

@@ -3,10 +3,10 @@
 import os
 from argparse import Namespace
 
-from .._core.extras import require_extra
-from .._core.files import check_output
+from .._models.recipes import make_verifier
 from .._names import DATASETS
-from .._recipes import make_verifier
+from .._utils.extras import require_extra
+from .._utils.files import check_output
 from ..datasets._registry import load_dataset
 from ..evaluation._benchmark import run_benchmark
 from ..evaluation._report import write_report

@@ -8,9 +8,9 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Bunch
 
-from .._core.pairs import CropPath
-from .._persistence import load
-from .._recipes import make_verifier
+from .._models.file import load
+from .._models.recipes import make_verifier
+from .._pairs.pairs import CropPath
 from ..datasets import load_pairs
 from ..preprocessing import FaceCropper
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from scipy.special import expit
 from tabulate import tabulate
 
-from .._classifiers.tasks import rank_gallery
+from .._tasks.gallery import rank_gallery
 from ..datasets._folders import image_files
 from .common import load_model, photos, to_json
 

@@ -3,8 +3,8 @@
 import warnings
 from argparse import Namespace
 
-from .._core.files import check_output
-from .._persistence import save
+from .._models.file import save
+from .._utils.files import check_output
 from ..evaluation._benchmark import run_benchmark
 from .common import own_data, to_json
 

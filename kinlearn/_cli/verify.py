@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from .._core.files import atomic_write, check_output, text_cell
-from .._core.images import IMAGE_SUFFIXES
-from .._core.pairs import Pairs, object_array
-from .._core.typing import Array
+from .._faces.images import IMAGE_SUFFIXES
+from .._pairs.pairs import Pairs, object_array
+from .._utils.files import atomic_write, check_output, text_cell
+from .._utils.typing import Array
 from ..datasets._pair_list import read_listed_files
 from .common import load_model, photos, to_json
 

@@ -15,10 +15,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils import fuse_conv_bn_eval
 
-from .._core.images import centre_weights
-from .._core.pairs import file_stamp
-from .._core.typing import Array, PathLike
-from .._core.validation import check_option
+from .._pairs.pairs import file_stamp
+from .._solvers.pooling import centre_weights
+from .._utils.parameters import check_option
+from .._utils.typing import Array, PathLike
 from . import pretrained
 
 

@@ -13,8 +13,8 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from .._core.typing import Array, PathLike
-from .._core.validation import check_option
+from .._utils.parameters import check_option
+from .._utils.typing import Array, PathLike
 from . import dinov2, resnet
 
 

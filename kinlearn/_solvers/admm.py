@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.typing import Array
+from .._utils.typing import Array
 from .anderson import Anderson
 from .m_step import LBFGS, Curvature, Loss
 

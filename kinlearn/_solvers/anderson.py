@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._core.typing import Array
+from .._utils.typing import Array
 
 MEMORY = 8
 

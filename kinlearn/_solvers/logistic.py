@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import nnls
 from scipy.special import expit
 
-from .._core.typing import Array
+from .._utils.typing import Array
 
 _MIN_SLOPE = 1e-3
 

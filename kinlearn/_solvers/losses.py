@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy import sparse
 
-from .._core.typing import Array
+from .._utils.typing import Array
 
 # Work is cut into tiles of this many numbers, which fit a core's cache.
 _TILE = 2**16

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.typing import Array
+from .._utils.typing import Array
 
 Loss = Callable[[Array], tuple[float, Array]]
 

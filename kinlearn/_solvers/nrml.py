@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._core.typing import Array
+from .._utils.typing import Array
 from .scatter import difference_covariance
 
 

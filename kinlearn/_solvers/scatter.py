@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from .._core.typing import Array
+from .._utils.typing import Array
 
 
 def difference_covariance(faces: Array, index: Array) -> Array:

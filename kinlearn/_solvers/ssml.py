@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from .._core.families import in_order_of_use
-from .._core.pairs import Pairs
-from .._core.typing import Array
+from .._pairs.families import in_order_of_use
+from .._pairs.pairs import Pairs
+from .._utils.typing import Array
 from .losses import ListedPairs, LogisticLoss, UnrelatedPairs, count_unrelated
 from .m_step import Curvature
 

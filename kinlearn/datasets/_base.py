@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Bunch
 
-from .._core.crops import read_crops
-from .._core.families import count_families, deal_families, find_families, hold_out
-from .._core.negatives import draw_negatives
-from .._core.pairs import CropPath, Pairs, object_array
-from .._core.typing import Array, PathLike, Seed
-from .._core.validation import check_option, own_generator
+from .._faces.crops import read_crops
+from .._pairs.families import count_families, deal_families, find_families, hold_out
+from .._pairs.negatives import draw_negatives
+from .._pairs.pairs import CropPath, Pairs, object_array
+from .._utils.parameters import check_option, own_generator
+from .._utils.typing import Array, PathLike, Seed
 
 N_FOLDS = 5
 RELATIONS = ("fd", "fs", "md", "ms")

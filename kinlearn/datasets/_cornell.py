@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 from sklearn.utils import Bunch
 
-from .._core.crops import align
-from .._core.images import read_image
-from .._core.pairs import Pairs
-from .._core.typing import Array, PathLike, Seed
+from .._faces.crops import align
+from .._faces.images import read_image
+from .._pairs.pairs import Pairs
+from .._utils.typing import Array, PathLike, Seed
 from ._base import TERMS, crop_paths, get_data_home, make_bunch, require
 
 PAGE = "http://chenlab.ece.cornell.edu/projects/KinshipVerification/"

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from .._core.typing import Array
+from .._utils.typing import Array
 
 N_GENES = 18
 N_SCENE = 9

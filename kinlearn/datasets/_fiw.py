@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 from sklearn.utils import Bunch, check_scalar
 
-from .._core.pairs import Pairs
-from .._core.typing import Array, PathLike, Seed
-from .._core.validation import own_generator
+from .._pairs.pairs import Pairs
+from .._utils.parameters import own_generator
+from .._utils.typing import Array, PathLike, Seed
 from ._base import TERMS, crop_paths, get_data_home, make_bunch, require
 from ._folders import image_files
 from ._table import read_pair_table

@@ -4,7 +4,7 @@ import re
 from itertools import combinations, product
 from pathlib import Path
 
-from .._core.images import IMAGE_SUFFIXES
+from .._faces.images import IMAGE_SUFFIXES
 
 _PARENT = {"father", "mother", "dad", "mum", "mom", "parent", "parents"}
 _CHILD = {"son", "sons", "daughter", "daughters", "child", "children"}

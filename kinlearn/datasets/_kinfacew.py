@@ -9,9 +9,9 @@ from scipy.io import loadmat
 from scipy.io.matlab import MatReadError
 from sklearn.utils import Bunch
 
-from .._core.pairs import Pairs
-from .._core.typing import PathLike
-from .._core.validation import check_option
+from .._pairs.pairs import Pairs
+from .._utils.parameters import check_option
+from .._utils.typing import PathLike
 from ._base import (
     RELATIONS,
     TERMS,

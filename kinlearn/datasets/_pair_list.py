@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 from sklearn.utils import Bunch
 
-from .._core.families import find_families
-from .._core.files import atomic_write, text_cell
-from .._core.pairs import Pairs, object_array
-from .._core.typing import Array, PathLike, Seed
+from .._pairs.families import find_families
+from .._pairs.pairs import Pairs, object_array
+from .._utils.files import atomic_write, text_cell
+from .._utils.typing import Array, PathLike, Seed
 from ._base import crop_paths, make_bunch, number_faces
 from ._folders import read_family_folders
 from ._table import PairTable, read_pair_table

@@ -2,9 +2,9 @@
 
 from sklearn.utils import Bunch
 
-from .._core.typing import PathLike
-from .._core.validation import check_option
 from .._names import DATASETS
+from .._utils.parameters import check_option
+from .._utils.typing import PathLike
 from ._cornell import load_cornell
 from ._fiw import load_fiw
 from ._kinfacew import fetch_kinfacew

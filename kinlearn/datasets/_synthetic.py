@@ -5,9 +5,9 @@ from numbers import Integral
 import numpy as np
 from sklearn.utils import Bunch, check_scalar
 
-from .._core.pairs import Pairs
-from .._core.typing import Seed
-from .._core.validation import check_number, own_generator
+from .._pairs.pairs import Pairs
+from .._utils.parameters import check_number, own_generator
+from .._utils.typing import Seed
 from ._base import RELATIONS, make_bunch
 from ._drawing import N_GENES, N_SCENE, draw_face
 

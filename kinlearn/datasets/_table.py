@@ -14,9 +14,9 @@ from typing import Any
 
 import numpy as np
 
-from .._core.families import in_order_of_use
-from .._core.images import IMAGE_SUFFIXES
-from .._core.typing import Array, PathLike
+from .._faces.images import IMAGE_SUFFIXES
+from .._pairs.families import in_order_of_use
+from .._utils.typing import Array, PathLike
 from ._base import number_faces
 
 MAX_BYTES = 2**30

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 from sklearn.utils import Bunch
 
-from .._core.negatives import draw_negatives
-from .._core.pairs import Pairs
-from .._core.typing import Array, PathLike, Seed
+from .._pairs.negatives import draw_negatives
+from .._pairs.pairs import Pairs
+from .._utils.typing import Array, PathLike, Seed
 from ._base import (
     N_FOLDS,
     TERMS,

@@ -10,10 +10,10 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from .._classifiers.base import unit_length
 from .._classifiers.matrix import scorer_for
 from .._classifiers.metric import CosineClassifier
-from .._core.crops import read_crops
-from .._core.images import to_grey
-from .._core.pairs import Pairs
-from .._core.typing import Array, Split
+from .._faces.crops import read_crops
+from .._faces.images import to_grey
+from .._pairs.pairs import Pairs
+from .._utils.typing import Array, Split
 from ..features import ColorStatistics
 from ..preprocessing import FaceCropper, IntraClassWhitening
 from ._evaluate import Dataset, checked_splits, evaluate

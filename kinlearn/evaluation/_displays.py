@@ -8,10 +8,10 @@ from sklearn.metrics import auc
 from sklearn.utils.validation import check_is_fitted
 
 from .._classifiers.base import pair_scores
-from .._core.extras import require_extra
-from .._core.pipelines import final_step
-from .._core.typing import Array
-from .._core.validation import as_labels
+from .._pairs.pipelines import final_step
+from .._pairs.validation import as_labels
+from .._utils.extras import require_extra
+from .._utils.typing import Array
 from ._metrics import roc
 from ._result import Evaluation
 

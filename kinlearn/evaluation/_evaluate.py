@@ -9,12 +9,12 @@ from sklearn.base import clone
 from sklearn.utils.parallel import Parallel, delayed
 
 from .._classifiers.base import PairClassifier, pair_scores
-from .._core.families import find_families
-from .._core.pairs import Pairs
-from .._core.pipelines import final_step, hoist_image_steps
-from .._core.progress import showing_progress, tracked
-from .._core.typing import Array, Split
-from .._core.validation import as_labels, as_pairs, digests
+from .._pairs.families import find_families
+from .._pairs.pairs import Pairs
+from .._pairs.pipelines import final_step, hoist_image_steps
+from .._pairs.validation import as_labels, as_pairs, digests
+from .._utils.progress import showing_progress, tracked
+from .._utils.typing import Array, Split
 from ..model_selection import KinshipKFold
 from ._result import Evaluation
 

@@ -6,8 +6,8 @@ import numpy as np
 from scipy import stats
 from sklearn.metrics import auc, roc_curve
 
-from .._core.families import label_codes
-from .._core.typing import Array
+from .._pairs.families import label_codes
+from .._utils.typing import Array
 
 
 def cell_codes(*columns: Array) -> Array:

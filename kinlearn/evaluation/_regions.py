@@ -6,10 +6,10 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 from .._classifiers.base import pair_scores
-from .._core.crops import read_crops
-from .._core.pairs import Pairs
-from .._core.typing import Array
-from .._core.validation import as_pairs
+from .._faces.crops import read_crops
+from .._pairs.pairs import Pairs
+from .._pairs.validation import as_pairs
+from .._utils.typing import Array
 from ._audit import crop_first
 from ._displays import Display
 

@@ -9,9 +9,9 @@ from typing import Any
 
 from sklearn.base import clone
 
-from .._core.files import atomic_write
-from .._core.pipelines import final_step
-from .._core.typing import PathLike
+from .._pairs.pipelines import final_step
+from .._utils.files import atomic_write
+from .._utils.typing import PathLike
 from ._benchmark import Benchmark
 from ._displays import (
     ConvergenceDisplay,

@@ -8,9 +8,9 @@ import numpy as np
 from scipy.special import expit
 from tabulate import tabulate
 
-from .._classifiers.tasks import join_parents
-from .._core.typing import Array
-from .._core.validation import check_number, check_option
+from .._tasks.triples import join_parents
+from .._utils.parameters import check_number, check_option
+from .._utils.typing import Array
 from . import _metrics
 
 

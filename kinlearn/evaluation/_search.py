@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.utils import check_consistent_length
 
 from .._classifiers.matrix import scorer_for
-from .._classifiers.tasks import face_list
-from .._core.families import label_codes
+from .._pairs.families import label_codes
+from .._tasks.gallery import face_list
 
 
 def evaluate_search(

@@ -6,13 +6,13 @@ import numpy as np
 from scipy import sparse
 from scipy.ndimage import gaussian_filter1d
 
-from .._core.base import ImageTransformer
-from .._core.crops import crop_reader
-from .._core.face_map import map_faces
-from .._core.images import centre_weights
-from .._core.pairs import Pairs
-from .._core.typing import Array
-from .._core.validation import check_number
+from .._faces.crops import crop_reader
+from .._faces.face_map import map_faces
+from .._pairs.pairs import Pairs
+from .._pairs.steps import ImageTransformer
+from .._solvers.pooling import centre_weights
+from .._utils.parameters import check_number
+from .._utils.typing import Array
 
 SIZE = 64
 

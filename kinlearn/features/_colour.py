@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image
 from skimage.color import rgb2lab
 
-from .._core.typing import Array
+from .._utils.typing import Array
 from ._base import SIZE, Descriptor, histograms, pixel_shares
 
 

@@ -6,13 +6,13 @@ from typing import Any, Self
 
 from sklearn.utils import check_scalar
 
-from .._core.base import ImageTransformer
-from .._core.crops import crop_reader
-from .._core.extras import require_extra
-from .._core.face_map import map_faces
-from .._core.pairs import Pairs
-from .._core.typing import Array, PathLike
-from .._core.validation import check_number, check_option
+from .._faces.crops import crop_reader
+from .._faces.face_map import map_faces
+from .._pairs.pairs import Pairs
+from .._pairs.steps import ImageTransformer
+from .._utils.extras import require_extra
+from .._utils.parameters import check_number, check_option
+from .._utils.typing import Array, PathLike
 
 _PIXELS_AT_ONCE = 2**18
 

@@ -4,9 +4,9 @@ from functools import cache
 
 import numpy as np
 
-from .._core.images import to_grey
-from .._core.typing import Array
-from .._core.validation import check_option
+from .._faces.images import to_grey
+from .._utils.parameters import check_option
+from .._utils.typing import Array
 from ._base import SIZE, CellDescriptor, cell_starts, histograms, look_up
 
 _CELL, _BINS = 4, 9

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._core.images import to_grey
-from .._core.typing import Array
+from .._faces.images import to_grey
+from .._utils.typing import Array
 from ._base import SIZE, CellDescriptor, cell_starts, histograms, look_up, pixel_shares
 
 _CELL, _BINS = 8, 59

@@ -10,10 +10,11 @@ from sklearn.base import BaseEstimator, MetaEstimatorMixin, TransformerMixin, cl
 from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.base import PairTransformer
-from .._core.pairs import Pairs
-from .._core.typing import Array
-from .._core.validation import as_pairs, as_vector_pairs, check_memory, check_option
+from .._pairs.pairs import Pairs
+from .._pairs.steps import PairTransformer
+from .._pairs.validation import as_pairs, as_vector_pairs
+from .._utils.parameters import check_memory, check_option
+from .._utils.typing import Array
 
 
 class PerFace(MetaEstimatorMixin, PairTransformer):

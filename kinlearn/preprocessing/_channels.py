@@ -5,9 +5,9 @@ from numbers import Integral
 import numpy as np
 from sklearn.utils import check_scalar
 
-from .._core.pairs import Pairs
-from .._core.typing import Array
-from .._core.validation import check_number
+from .._pairs.pairs import Pairs
+from .._utils.parameters import check_number
+from .._utils.typing import Array
 from ._whitening import KinWhitening, whitening_matrix
 
 # Every cell of a pair is a sample, so this many pairs are plenty.

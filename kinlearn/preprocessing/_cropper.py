@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_scalar
 
-from .._core.base import ImageTransformer
-from .._core.crops import align, is_crop
-from .._core.detection import find_faces
-from .._core.face_map import map_faces
-from .._core.images import FaceError, read_image, resized
-from .._core.pairs import CropPath, Pairs, is_file
-from .._core.typing import Array
+from .._faces.cascade import find_faces
+from .._faces.crops import align, is_crop
+from .._faces.face_map import map_faces
+from .._faces.images import FaceError, read_image, resized
+from .._pairs.pairs import CropPath, Pairs, is_file
+from .._pairs.steps import ImageTransformer
+from .._utils.typing import Array
 
 # A second face this wide, relative to the largest, could be the one that was meant.
 _SIMILAR_SIZE = 0.6

@@ -7,12 +7,13 @@ import numpy as np
 from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.base import PairTransformer
-from .._core.families import count_families, find_families
-from .._core.pairs import Pairs, unpaired
-from .._core.typing import Array
-from .._core.validation import as_labels, as_vector_pairs, check_number
+from .._pairs.families import count_families, find_families
+from .._pairs.pairs import Pairs, unpaired
+from .._pairs.steps import PairTransformer
+from .._pairs.validation import as_labels, as_vector_pairs
 from .._solvers.scatter import difference_covariance
+from .._utils.parameters import check_number
+from .._utils.typing import Array
 
 _AUTO_COMPONENTS = (10, 100)
 _EXACT_PCA_FEATURES = 512

@@ -1,5 +1,5 @@
 """Discriminative sample meta-mining. Everything here needs torch."""
 
-from ..._core.extras import require_extra
+from ..._utils.extras import require_extra
 
 require_extra("torch", "DSMMClassifier")

@@ -8,8 +8,8 @@ import joblib
 import torch
 from skorch.history import History
 
-from ..._core.files import atomic_write
 from ..._networks.pretrained import state_arrays
+from ..._utils.files import atomic_write
 
 _PARTS = ("module_", "criterion_", "optimizer_", "miner_optimizer_")
 # These change what is printed or where it runs, and not what is learned.

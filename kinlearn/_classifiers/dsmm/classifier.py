@@ -10,20 +10,12 @@ import torch
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from ..._core.crops import read_crops
-from ..._core.families import count_families, find_families
-from ..._core.pairs import Pairs
-from ..._core.typing import Array, PathLike, Seed
-from ..._core.validation import (
-    as_labels,
-    as_pairs,
-    as_vector_pairs,
-    check_memory,
-    check_number,
-    check_option,
-    holds_images,
-    own_generator,
-)
+from ..._faces.crops import read_crops
+from ..._pairs.families import count_families, find_families
+from ..._pairs.pairs import Pairs
+from ..._pairs.validation import as_labels, as_pairs, as_vector_pairs, holds_images
+from ..._utils.parameters import check_memory, check_number, check_option, own_generator
+from ..._utils.typing import Array, PathLike, Seed
 from ...model_selection import KinshipShuffleSplit
 from ..base import PairClassifier, check_direction
 from .checkpoint import checkpoint_file, read_checkpoint, write_checkpoint

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..._core.typing import PathLike
-from ..._core.validation import check_option
 from ..._networks import pretrained
+from ..._utils.parameters import check_option
+from ..._utils.typing import PathLike
 
 # The logit starts as 8 * (cosine - 0.15). Centred, it lets the miner tell a wrong label, which
 # argues for a smaller scale, from a hard pair.

@@ -9,10 +9,10 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from ..._core.families import count_families, in_order_of_use
-from ..._core.pairs import Pairs
-from ..._core.typing import Array
 from ..._networks.pretrained import as_input
+from ..._pairs.families import count_families, in_order_of_use
+from ..._pairs.pairs import Pairs
+from ..._utils.typing import Array
 
 CROP, PADDED = 64, 73
 _ENOUGH = 10_000

@@ -5,8 +5,8 @@ from copy import deepcopy
 import numpy as np
 import torch
 
-from ..._core.pairs import Pairs
-from ..._core.typing import Array
+from ..._pairs.pairs import Pairs
+from ..._utils.typing import Array
 from .model import RelationNetwork
 from .sampling import network_input
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from .typing import Array
+from .._utils.typing import Array
 
 
 class CropPath(str):

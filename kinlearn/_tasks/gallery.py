@@ -1,15 +1,15 @@
-"""The field's other two tasks, on any fitted pair classifier."""
+"""Ranking a gallery of faces."""
 
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_consistent_length, check_scalar
+from sklearn.utils import check_scalar
 
-from .._core.pairs import Pairs, as_faces
-from .._core.typing import Array
-from .base import pair_scores
-from .matrix import join_faces, scorer_for
+from .._classifiers.base import pair_scores
+from .._classifiers.matrix import join_faces, scorer_for
+from .._pairs.pairs import Pairs, as_faces
+from .._utils.typing import Array
 
 _SCORES_AT_ONCE = 2**19
 _PROBES_AT_ONCE = 512
@@ -93,41 +93,3 @@ def rank_gallery(estimator: Any, probes: Any, gallery: Any, k: int = 10) -> tupl
         for start in range(0, len(probes), _PROBES_AT_ONCE)
     ]
     return np.vstack([index for index, _ in parts]), np.vstack([scores for _, scores in parts])
-
-
-def join_parents(father: Array, mother: Array) -> Array:
-    """Average the log-odds. Adding them would count twice what one photograph gives away."""
-    return (father + mother) / 2
-
-
-def score_triples(estimator: Any, fathers: Any, mothers: Any, children: Any) -> Array:
-    """Score each child against its supposed father and mother together.
-
-    Parameters
-    ----------
-    estimator : fitted pair classifier or pipeline
-        It scores the two pairs of each triple.
-    fathers, mothers, children : array-like of shape (n_triples, ...)
-        Single faces, in the form that the estimator was fitted on.
-
-    Returns
-    -------
-    ndarray of shape (n_triples,)
-        The mean of the two pairs' decision functions. Above 0 means kin.
-
-    Examples
-    --------
-    >>> from kinlearn import CosineClassifier, score_triples
-    >>> X = [[[1, 0], [2, 0.1]], [[0, 1], [0.1, 3]], [[1, 0], [0.1, 3]], [[0, 1], [2, 0.1]]]
-    >>> model = CosineClassifier().fit(X, [1, 1, 0, 0])
-    >>> score_triples(model, [[1, 0]], [[1, 1]], [[2, 1]]) > 0
-    array([ True])
-    """
-    groups = [
-        face_list(faces, name)
-        for name, faces in (("fathers", fathers), ("mothers", mothers), ("children", children))
-    ]
-    check_consistent_length(*groups)
-    father, mother, child = np.arange(3 * len(groups[0])).reshape(3, -1)
-    index = np.column_stack([np.concatenate([father, mother]), np.tile(child, 2)])
-    return join_parents(*pair_scores(estimator, Pairs(join_faces(*groups), index)).reshape(2, -1))

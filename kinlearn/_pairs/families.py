@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
+from .._utils.typing import Array, Split
 from .pairs import Pairs
-from .typing import Array, Split
 
 # A group of linked families stays whole if it overfills a fold by no more than this share.
 _SLACK = 0.08

@@ -5,7 +5,7 @@ from typing import Any
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from .base import ImageTransformer
+from .steps import ImageTransformer
 
 
 def final_step(estimator: Any) -> Any:

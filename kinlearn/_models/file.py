@@ -18,8 +18,8 @@ from sklearn.utils.validation import check_is_fitted
 
 import kinlearn
 
-from ._core.files import atomic_write
-from ._core.typing import Array, PathLike
+from .._utils.files import atomic_write
+from .._utils.typing import Array, PathLike
 
 FORMAT_VERSION = 1
 MAX_BYTES = 2**33

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from .pairs import is_file
-from .typing import Array
+from .._pairs.pairs import is_file
+from .._utils.typing import Array
 
 MAX_PIXELS = 500_000_000
 MIN_SIDE = 8
@@ -109,9 +109,3 @@ def to_grey(images: Array) -> Array:
     grey = images.reshape(len(images), -1, 3).astype(np.float32) @ _LUMA
     grey += 0.5
     return np.floor(grey, out=grey).reshape(images.shape[:3])
-
-
-def centre_weights(grid: int, focus: float) -> Array:
-    """Weigh a grid's cells by ``exp(-focus * r**2)``, where ``r`` is 1 at the middle of an edge."""
-    place = (np.arange(grid) + 0.5) * 2 / grid - 1
-    return np.exp(-focus * np.add.outer(place**2, place**2), dtype=np.float32)

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from .detection import face_fills, find_faces, warp
+from .._pairs.pairs import CropPath, Pairs
+from .._utils.typing import Array
+from .cascade import face_fills, find_faces, warp
 from .face_map import Reader, map_faces
 from .images import FaceError, read_image, resized
-from .pairs import CropPath, Pairs
-from .typing import Array
 
 # Where KinFaceW has the eyes, as shares of the side.
 _EYE_DISTANCE, _EYE_HEIGHT = 27.5 / 64, 21 / 64

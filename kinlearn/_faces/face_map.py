@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 
+from .._pairs.pairs import CropPath, Pairs, is_file, object_array
+from .._utils.progress import tracked
+from .._utils.typing import Array
 from .cache import CachedRows, row_index
 from .images import FaceError
-from .pairs import CropPath, Pairs, is_file, object_array
-from .progress import tracked
-from .typing import Array
 
 # Until it has freed one large buffer, glibc hands every temporary array of a block back to the
 # system, and the page faults of taking it again triple a descriptor's time.

@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
+from .._utils.typing import Array
 from .pairs import Pairs, unpaired
-from .typing import Array
 from .validation import as_image_pairs
 
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image, ImageOps, ImageStat
 
-from .typing import Array
+from .._utils.typing import Array
 
 _WINDOW = 24
 _PATCH, _FACE_IN_PATCH = 64, 36

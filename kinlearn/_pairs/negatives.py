@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from .._utils.parameters import own_generator
+from .._utils.typing import Array, Seed
 from .families import find_families, label_codes
 from .pairs import Pairs
-from .typing import Array, Seed
-from .validation import as_pairs, own_generator
+from .validation import as_pairs
 
 _FAMILIES_IN_A_CIRCLE = 8
 

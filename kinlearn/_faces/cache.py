@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 from xxhash import xxh3_128
 
-from .pairs import file_stamp, is_file
-from .typing import Array
-from .validation import check_memory, digests
+from .._pairs.pairs import file_stamp, is_file
+from .._pairs.validation import digests
+from .._utils.parameters import check_memory
+from .._utils.typing import Array
 
 _ROW_OVERHEAD = 400
 _MIN_BLOCKS = 16

@@ -6,13 +6,13 @@ from sklearn.pipeline import Pipeline, make_pipeline
 
 import kinlearn
 
-from ._classifiers.fusion import FusionClassifier
-from ._classifiers.ssml import SSMLClassifier
-from ._classifiers.ssml_cv import SSMLClassifierCV
-from ._core.validation import check_option
-from ._names import DATASETS, RECIPES
-from .features import HOG, LBP, ColorHistogram, DeepFeatures
-from .preprocessing import ChannelWhitening, IntraClassWhitening
+from .._classifiers.fusion import FusionClassifier
+from .._classifiers.ssml import SSMLClassifier
+from .._classifiers.ssml_cv import SSMLClassifierCV
+from .._names import DATASETS, RECIPES
+from .._utils.parameters import check_option
+from ..features import HOG, LBP, ColorHistogram, DeepFeatures
+from ..preprocessing import ChannelWhitening, IntraClassWhitening
 
 # The DSMM paper's m and C. It gives no C for TSKinFace and Cornell, which take that of the
 # KinFaceW set with the same m.

@@ -1,20 +1,18 @@
 """The one path from what users pass to ``Pairs`` and boolean labels."""
 
 import os
-from collections.abc import Callable, Collection, Hashable
+from collections.abc import Callable, Hashable
 from functools import lru_cache
-from numbers import Real
 from typing import Any
 
 import numpy as np
-import psutil
 from PIL import Image
 from scipy import sparse
-from sklearn.utils import check_random_state, column_or_1d
+from sklearn.utils import column_or_1d
 from xxhash import xxh3_64_intdigest, xxh3_128_digest
 
+from .._utils.typing import Array
 from .pairs import Pairs, as_faces, is_file, unpaired
-from .typing import Array, Seed
 
 _FORMS = "an array (n_pairs, 2, ...), a table (n_pairs, 2 * n_features) or kinlearn.Pairs"
 
@@ -166,39 +164,3 @@ def as_labels(y: Any, n_pairs: int, *, need_both: bool = True) -> tuple[Array, A
             "kinlearn.draw_negatives adds non-kin pairs to a list of kin pairs."
         )
     return y > 0, classes
-
-
-def check_option(name: str, value: Any, options: Collection[Any]) -> None:
-    if not isinstance(value, Hashable) or value not in options:
-        raise ValueError(f"{name} must be one of {list(options)}, not {value!r}.")
-
-
-def check_memory(n_bytes: float, job: str, remedy: str) -> None:
-    """Refuse a job at once where the machine would run out of memory part-way."""
-    total = psutil.virtual_memory().total
-    if n_bytes > total:
-        raise ValueError(
-            f"{job} needs about {n_bytes / 2**30:,.0f} GB of memory, and this machine has "
-            f"{total / 2**30:,.0f} GB. {remedy}"
-        )
-
-
-def own_generator(seed: Seed) -> np.random.RandomState:
-    """Like ``check_random_state``, but None leaves the global generator alone."""
-    return np.random.RandomState() if seed is None else check_random_state(seed)
-
-
-def check_number(
-    name: str, value: Any, *, auto: float | None = None, positive: bool = False, top: float = np.inf
-) -> float:
-    """Return a finite number that is not negative, or ``auto`` where the value is "auto"."""
-    if auto is not None and isinstance(value, str) and value == "auto":
-        return float(auto)
-    if not (isinstance(value, Real) and np.isfinite(float(value))) or not (
-        0 <= float(value) <= top and (value != 0 or not positive)
-    ):
-        wanted = "above 0" if positive else "at least 0"
-        wanted += f" and at most {top:g}" if np.isfinite(top) else ""
-        wanted += "" if auto is None else ", or 'auto'"
-        raise ValueError(f"{name} must be a number {wanted}, not {value!r}.")
-    return float(value)

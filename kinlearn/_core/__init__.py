@@ -1,1 +1,0 @@
-"""Pairs, validation, images and families: what every other module stands on."""

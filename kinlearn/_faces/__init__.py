@@ -1,0 +1,1 @@
+"""Reading images, finding and framing faces, and the work that is done once for each face."""

@@ -1,0 +1,1 @@
+"""Pairs, the forms of X and y, families and negatives."""

@@ -1,0 +1,1 @@
+"""Galleries, triples and persons, on any fitted pair classifier."""

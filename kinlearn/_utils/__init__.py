@@ -1,0 +1,1 @@
+"""Parameters, files and progress: what any program needs."""
