@@ -1,1 +1,1 @@
-"""Network definitions and their weights. Everything here needs torch."""
+"""Pretrained files, and the networks that run on ONNX Runtime or on torch."""

@@ -4,7 +4,6 @@ import os
 import pickle
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,44 +15,25 @@ from torch import Tensor, nn
 from .._utils.parameters import check_option
 from .._utils.typing import Array, PathLike
 from . import dinov2, resnet
+from .files import pinned_path
 
 
 class Architecture(NamedTuple):
     build: Callable[[str], nn.Sequential]
     stages: tuple[str, ...]
-    repository: str
     local_name: Callable[[str], str] = str
 
 
 ARCHITECTURES = {
-    "resnet18": Architecture(resnet.resnet18, resnet.STAGES, "timm/resnet18.tv_in1k"),
-    "dinov2-small": Architecture(
-        dinov2.dinov2_small, dinov2.STAGES, "facebook/dinov2-small", dinov2.local_name
-    ),
+    "resnet18": Architecture(resnet.resnet18, resnet.STAGES),
+    "dinov2-small": Architecture(dinov2.dinov2_small, dinov2.STAGES, dinov2.local_name),
 }
-
-
-@cache
-def _download(repository: str) -> str:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-    cached = try_to_load_from_cache(repository, "model.safetensors")
-    if isinstance(cached, str):
-        return cached
-    try:
-        return hf_hub_download(repository, "model.safetensors")
-    except Exception as error:  # The hub passes on the errors of its HTTP client, of any type.
-        raise OSError(
-            f"The weights of {repository} could not be downloaded ({type(error).__name__}). "
-            f"Connect once, or get model.safetensors from huggingface.co/{repository} and pass "
-            "its path as the weights."
-        ) from error
 
 
 def weights_file(name: str, weights: PathLike) -> Path:
     """Return the file that ``weights`` means: "pretrained", or a path."""
     check_option("The network", name, ARCHITECTURES)
-    path = Path(_download(ARCHITECTURES[name].repository) if weights == "pretrained" else weights)
+    path = pinned_path(name) if weights == "pretrained" else Path(weights)
     if not path.is_file():
         raise FileNotFoundError(f"The weights file {os.fspath(weights)!r} does not exist.")
     return path

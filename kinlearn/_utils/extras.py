@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 
 _PACKAGES = {
-    "torch": ("torch", "skorch", "safetensors", "huggingface_hub"),
+    "torch": ("torch", "skorch", "safetensors"),
     "plot": ("matplotlib",),
 }
 
