@@ -1,0 +1,124 @@
+"""Rewriting published ONNX graphs so that ONNX Runtime runs them, and runs them fast."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import onnx
+from google.protobuf.message import DecodeError
+from onnx import helper, numpy_helper
+
+from .._utils.typing import Array
+from .files import NetworkFile
+
+
+def weights_of(model: onnx.ModelProto) -> dict[str, Array]:
+    return {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
+
+
+def attributes_of(node: onnx.NodeProto) -> dict[str, Any]:
+    return {field.name: helper.get_attribute_value(field) for field in node.attribute}
+
+
+def _dequantized(node: onnx.NodeProto, values: Array, scale: Array, zero: Any = 0) -> Array:
+    """Expand weights that were quantised in blocks along one axis."""
+    settings = attributes_of(node)
+    axis, block = settings.get("axis", 1), settings["block_size"]
+    blocks = np.arange(values.shape[axis]) // block
+    zero = np.broadcast_to(zero, scale.shape).astype(np.float32).take(blocks, axis)
+    return (values - zero) * scale.take(blocks, axis)
+
+
+def _needed(nodes: Sequence[onnx.NodeProto], outputs: Sequence[str]) -> list[onnx.NodeProto]:
+    wanted, kept = set(outputs), []
+    for node in reversed(nodes):
+        if wanted.intersection(node.output):
+            wanted.update(node.input)
+            kept.append(node)
+    return kept[::-1]
+
+
+def _replace(field: Any, items: Sequence[Any]) -> None:
+    del field[:]
+    field.extend(items)
+
+
+def parse(file: NetworkFile) -> onnx.ModelProto:
+    """Return the graph as it is published, but with its weights no longer listed as inputs."""
+    try:
+        model = onnx.load_from_string(file.content)
+    except DecodeError as error:
+        raise ValueError("The network's file is damaged, or is not in ONNX format.") from error
+    graph = model.graph
+    if any(tensor.external_data for tensor in graph.initializer):
+        raise ValueError("The network keeps its weights in other files. Export it as one file.")
+    used = {name for node in graph.node for name in node.input}
+    used -= {name for node in graph.node for name in node.output}
+    used -= {tensor.name for tensor in graph.initializer}
+    _replace(graph.input, [value for value in graph.input if value.name in used])
+    if len(graph.input) != 1:
+        raise ValueError(f"The network must take one image, but has {len(graph.input)} inputs.")
+    return model
+
+
+def plain_model(file: NetworkFile, outputs: Sequence[str] | None = None) -> onnx.ModelProto:
+    """Return the part of a network that gives ``outputs``, with float weights and no set sizes."""
+    model = parse(file)
+    graph, weights = model.graph, weights_of(model)
+    outputs = outputs or [value.name for value in graph.output]
+    nodes = []
+    for node in _needed(graph.node, outputs):
+        known = [weights[name] for name in node.input if name in weights]
+        is_constant = len(known) == len(node.input)
+        if is_constant and node.op_type == "DequantizeLinear" and _is_in_blocks(node):
+            weights[node.output[0]] = _dequantized(node, *known)
+        elif is_constant and node.op_type == "Reshape" and known[1].all():
+            weights[node.output[0]] = known[0].reshape(known[1])
+        else:
+            nodes.append(node)
+    used = sorted({name for node in nodes for name in node.input} & weights.keys())
+    _replace(graph.node, nodes)
+    _replace(graph.initializer, [numpy_helper.from_array(weights[name], name) for name in used])
+    _replace(graph.output, [helper.make_empty_tensor_value_info(name) for name in outputs])
+    _replace(graph.value_info, [])
+    for axis in (2, 3):
+        graph.input[0].type.tensor_type.shape.dim[axis].dim_param = f"side{axis}"
+    return model
+
+
+def _is_in_blocks(node: onnx.NodeProto) -> bool:
+    return bool(attributes_of(node).get("block_size"))
+
+
+def without_prelu(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Write each ``PRelu(x)`` as ``a * x + (1 - a) * Relu(x)``, the products as convolutions.
+
+    ONNX Runtime runs convolutions in a blocked memory layout, which it must leave and enter again
+    around every PRelu. That takes twice as long as the network's arithmetic.
+    """
+    graph, nodes = model.graph, []
+    tensors = {tensor.name: tensor for tensor in graph.initializer}
+
+    def scaled(source: str, factors: Array, name: str) -> onnx.NodeProto:
+        graph.initializer.append(numpy_helper.from_array(factors[:, None], f"{name}/factors"))
+        return helper.make_node("Conv", [source, f"{name}/factors"], [name], group=len(factors))
+
+    for node in graph.node:
+        shape = tensors[node.input[1]].dims if _has_fixed_slopes(node, tensors) else []
+        if list(shape[-2:]) != [1, 1] or len(shape) < 3 or shape[-3] == 1:
+            nodes.append(node)
+            continue
+        slopes = numpy_helper.to_array(tensors[node.input[1]]).reshape(-1, 1, 1)
+        x, y = node.input[0], node.output[0]
+        nodes += [
+            helper.make_node("Relu", [x], [f"{y}/relu"]),
+            scaled(f"{y}/relu", 1 - slopes, f"{y}/positive"),
+            scaled(x, slopes, f"{y}/linear"),
+            helper.make_node("Add", [f"{y}/linear", f"{y}/positive"], [y]),
+        ]
+    _replace(graph.node, nodes)
+    return model
+
+
+def _has_fixed_slopes(node: onnx.NodeProto, tensors: dict[str, Any]) -> bool:
+    return node.op_type == "PRelu" and node.input[1] in tensors

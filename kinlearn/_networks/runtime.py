@@ -1,0 +1,38 @@
+"""ONNX Runtime sessions, which cannot be pickled and are therefore kept apart from estimators."""
+
+import threading
+from functools import lru_cache
+from typing import Any
+
+from .files import NetworkFile
+
+_building = threading.Lock()
+_ERRORS_ONLY = 3
+
+
+def start_session(model: Any) -> Any:
+    """Return a session that runs on the calling thread.
+
+    One face is too small a job to divide, so workers each take their own faces.
+    """
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.log_severity_level = _ERRORS_ONLY
+    return onnxruntime.InferenceSession(
+        model.SerializeToString(), options, ["CPUExecutionProvider"]
+    )
+
+
+@lru_cache(maxsize=8)
+def _session(file: NetworkFile, outputs: tuple[str, ...] | None) -> Any:
+    from .graphs import plain_model, without_prelu
+
+    return start_session(without_prelu(plain_model(file, outputs)))
+
+
+def session(file: NetworkFile, outputs: tuple[str, ...] | None = None) -> Any:
+    """Return the process's one session for these outputs of a network."""
+    with _building:
+        return _session(file, outputs)
