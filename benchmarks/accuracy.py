@@ -8,29 +8,19 @@ from common import DELTAS, GAMMAS, GRID, main
 from data import KINFACEW, present
 from detector import detector
 from metric_learn_jobs import embed_all, with_metric_learn
-from mining import ablation, corrupted_labels, sharing
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 from kinlearn import (
     CosineClassifier,
-    DSMMClassifier,
-    NRMLClassifier,
     SSMLClassifierCV,
     make_verifier,
 )
 from kinlearn.evaluation import audit_shortcuts, compare, evaluate
-from kinlearn.evaluation._benchmark import PUBLISHED
 from kinlearn.evaluation._result import percent
 from kinlearn.features import HOG, LBP
 from kinlearn.model_selection import KinshipKFold
 from kinlearn.preprocessing import IntraClassWhitening
-
-# Fang et al. (2016), Tables I and II.
-PUBLISHED_NRML = {
-    "KinFaceW-I": {"LBP": 72.82, "HOG": 77.46},
-    "KinFaceW-II": {"LBP": 72.85, "HOG": 74.70},
-}
 
 
 def _recipes(dataset):
@@ -94,27 +84,6 @@ def fiw():
     return _recipes("FIW")
 
 
-def restricted():
-    """The SSML paper's setting: one model for each relation, on the listed pairs alone."""
-    rows = []
-    for data in present(*KINFACEW):
-        for step in (LBP(), HOG()):
-            feature = type(step).__name__
-            recipe, ssml = feature.lower(), PUBLISHED[data.name][f"SSML, {feature}"]
-            tuned = SSMLClassifierCV(negatives="listed")
-            ours = make_verifier(f"ssml-{recipe}").set_params(ssmlclassifier=tuned)
-            nrml = make_pipeline(step, IntraClassWhitening(), NRMLClassifier())
-            for name, model, published in (
-                (f"ssml-paper-{recipe}", make_verifier(f"ssml-paper-{recipe}"), ssml),
-                (f"ssml-{recipe}", ours, ssml),
-                (f"NRML, {feature}", nrml, PUBLISHED_NRML[data.name][feature]),
-            ):
-                result = evaluate(model, data, per_relation=True)
-                figures = (result.accuracy, result.best_threshold_accuracy)
-                rows.append([data.name, name, *map(percent, figures), f"{published:.2f}"])
-    return ["Data set", "Model", "Accuracy", "Best threshold", "Published"], rows
-
-
 def metric_learn():
     """ITML and LMNN on our whitened features, in the same setting, and scored by the cosine."""
     rows = []
@@ -173,16 +142,6 @@ def learning():
     return ["Data set", "Recipe", "SSML", "Tuned cosine", "Gain", "95% interval"], rows
 
 
-def dsmm_inputs():
-    """``DSMMClassifier()`` at its defaults, on whitened LBP and on the images themselves."""
-    on_lbp = make_pipeline(LBP(), IntraClassWhitening(), DSMMClassifier())
-    rows = [
-        [data.name, *(percent(evaluate(m, data).accuracy) for m in (on_lbp, DSMMClassifier()))]
-        for data in present(*KINFACEW)
-    ]
-    return ["Data set", "Whitened LBP", "Images"], rows
-
-
 def transfer():
     sets = present(*KINFACEW, "TSKinFace")
     model = make_verifier("dsmm")
@@ -198,6 +157,5 @@ def transfer():
 
 if __name__ == "__main__":
     recipes = [kinfacew_i, kinfacew_ii, tskinface, cornell, fiw]
-    studies = [restricted, metric_learn, learning, tuning, transfer]
-    dsmm = [dsmm_inputs, ablation, sharing, corrupted_labels]
-    main(__doc__, [*recipes, *studies, *dsmm, detector])
+    studies = [metric_learn, learning, tuning, transfer]
+    main(__doc__, [*recipes, *studies, detector])

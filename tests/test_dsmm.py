@@ -182,13 +182,13 @@ def test_weights_come_from_a_file_and_frozen_stages_stay(faces):
 
 
 def test_offline_there_is_no_silent_fall_back_to_random_weights(faces, monkeypatch):
-    def offline(*_):
+    def offline(*_, **__):
         raise ConnectionError
 
     monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
-    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_: None)
-    pretrained._download.cache_clear()
-    with pytest.raises(OSError, match=r"get model\.safetensors from"):
+    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_, **__: None)
+    monkeypatch.delenv("KINLEARN_MODELS", raising=False)
+    with pytest.raises(OSError, match=r"model\.safetensors could not be downloaded"):
         DSMMClassifier().fit(faces.X, faces.y)
 
 

@@ -9,6 +9,7 @@ from sklearn.utils import Tags
 
 from .._solvers.logistic import fit_logistic
 from .._solvers.losses import paired_dot
+from .._utils.stored import Stored
 from .._utils.typing import Array
 
 
@@ -36,8 +37,10 @@ def check_direction(vectors: Array, index: Array, kin: Array) -> None:
         )
 
 
-class PairClassifier(ClassifierMixin, BaseEstimator):
+class PairClassifier(Stored, ClassifierMixin, BaseEstimator):
     """Turns a subclass's ``pair_similarity`` into decisions and probabilities."""
+
+    _stored: tuple[str, ...] = ("classes_", "slope_", "threshold_")
 
     classes_: Array
     slope_: float

@@ -62,6 +62,8 @@ class FusionClassifier(MetaEstimatorMixin, PairClassifier):
     (2,)
     """
 
+    _stored = ("estimators_", "coef_")
+
     def __init__(
         self, estimators: Sequence[tuple[str, Any]], *, n_splits: int = 5, n_jobs: int | None = None
     ) -> None:

@@ -49,6 +49,8 @@ class MetricClassifier(PairClassifier, PairTransformer):
     A subclass supplies ``_learn``, and ``_times_metric`` and ``_project`` unless ``M = I``.
     """
 
+    _stored: tuple[str, ...] = ("cohort_mean_", "cohort_spread_")
+
     normalize: bool
     n_features_in_: int
 

@@ -50,6 +50,8 @@ class NRMLClassifier(MetricClassifier):
     (60, 2, 4)
     """
 
+    _stored = ("mean_", "components_", "n_iter_")
+
     def __init__(
         self,
         n_components: int = 40,

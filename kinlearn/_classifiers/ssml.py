@@ -82,6 +82,15 @@ class SSMLClassifier(MetricClassifier):
     (30, 30)
     """
 
+    _stored: tuple[str, ...] = (
+        "metric_",
+        "duals_",
+        "history_",
+        "n_iter_",
+        "mu_",
+        "identity_weight_",
+    )
+
     def __init__(
         self,
         delta: float = 2.0,

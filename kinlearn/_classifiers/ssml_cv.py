@@ -80,6 +80,8 @@ class SSMLClassifierCV(SSMLClassifier):
     ['delta', 'gamma', 'identity_weight']
     """
 
+    _stored = ("best_params_", "cv_results_")
+
     def __init__(
         self,
         deltas: Sequence[float] = (1.0, 2.0, 5.0),

@@ -1,105 +1,66 @@
 """Model files that hold data and no code.
 
-A file is a NumPy ``.npz`` archive. Its entry ``manifest`` is JSON with the format version and
-the model as a tree, whose leaves are JSON values or references to the other entries. An
-estimator is stored by its public name, so that files outlive changes in the private layout.
+A file is a NumPy ``.npz`` archive. Its first entry, ``manifest``, is JSON with the format version,
+the model as a tree, the hashes of its ONNX networks and the versions of the libraries that wrote
+it. An estimator is stored by its public name, so that files outlive changes in the private layout.
 """
 
-import inspect
 import json
 import os
-from functools import cache
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from sklearn.pipeline import FeatureUnion, Pipeline
-from sklearn.utils.discovery import all_estimators
 from sklearn.utils.validation import check_is_fitted
 
-import kinlearn
-
+from .._networks.files import PINS, NetworkFile, pinned_network
 from .._utils.files import atomic_write
-from .._utils.typing import Array, PathLike
+from .._utils.stored import MissingModuleError
+from .._utils.typing import PathLike
+from .migrations import FORMAT_VERSION, migrate
+from .tree import Decoder, Encoder
 
-FORMAT_VERSION = 1
 MAX_BYTES = 2**33
+_LIBRARIES = ("kinlearn", "numpy", "scipy", "sklearn", "onnxruntime", "torch", "skorch")
+# A zip archive's signature, its first entry's name, and the start of that entry's text.
+_OPENING = re.compile(rb'PK\x03\x04.{26}manifest\.npy.*\{"format": \d+, "model": ', re.DOTALL)
+_OPENING_BYTES = 512
 
 
-@cache
-def _known_class(name: str) -> Any:
-    """Return the public estimator or splitter of kinlearn or scikit-learn with this name."""
-    for module in (kinlearn, kinlearn.features, kinlearn.preprocessing, kinlearn.model_selection):
-        if name in module.__all__ and isinstance(getattr(module, name), type):
-            return getattr(module, name)
-    common = {"Pipeline": Pipeline, "FeatureUnion": FeatureUnion}
-    return common.get(name) or dict(all_estimators()).get(name)
+def is_model_file(path: PathLike) -> bool:
+    """Tell by its first bytes whether ``save`` wrote a file, which may since have been damaged."""
+    path = os.path.expanduser(path)
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return _OPENING.match(file.read(_OPENING_BYTES)) is not None
 
 
-def _encode(value: Any, arrays: dict[str, Array]) -> Any:
-    if isinstance(value, np.generic):
-        value = value.item()
-    if value is None or isinstance(value, str | int | float):
-        return value
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    if isinstance(value, np.ndarray) and value.dtype != object:
-        arrays[f"a{len(arrays)}"] = value
-        return {"array": f"a{len(arrays) - 1}"}
-    if isinstance(value, list):
-        return [_encode(item, arrays) for item in value]
-    if isinstance(value, tuple | range):
-        return {"tuple": _encode(list(value), arrays)}
-    if isinstance(value, dict):
-        return {"dict": [_encode([key, item], arrays) for key, item in value.items()]}
-    name = type(value).__name__
-    if _known_class(name) is not type(value):
-        raise TypeError(
-            f"A {name} cannot be stored without code. Save a model of kinlearn's steps (of a "
-            "search, its best_estimator_), or use pickle for a file that only you will open."
-        )
-    state = value._export() if hasattr(value, "_export") else vars(value)
-    if isinstance(value, Pipeline):
-        state = {"steps": value.steps}
-    return {"class": name, "state": _encode(state, arrays)}
+def _library_versions() -> dict[str, str]:
+    """Return the versions of the libraries that are in use, without importing any more."""
+    return {
+        name: str(sys.modules[name].__version__) for name in _LIBRARIES if sys.modules.get(name)
+    }
 
 
-def _decode(node: Any, arrays: Any) -> Any:
-    if isinstance(node, list):
-        return [_decode(item, arrays) for item in node]
-    if not isinstance(node, dict):
-        return node
-    if "array" in node:
-        return arrays[node["array"]]
-    if "tuple" in node:
-        return tuple(_decode(node["tuple"], arrays))
-    if "dict" in node:
-        return dict(_decode(node["dict"], arrays))
-    cls, state = _known_class(node["class"]), _decode(node["state"], arrays)
-    if cls is None:
-        raise ValueError(f"it names {node['class']!r}, which is not a known estimator")
-    if cls is Pipeline:
-        return Pipeline(state["steps"])
-    if hasattr(cls, "_restore"):
-        return cls._restore(state)
-    # Parameters that are newer than the file get their defaults.
-    parameters = inspect.signature(cls).parameters.values()
-    defaults = {p.name: p.default for p in parameters if p.default is not p.empty}
-    instance = object.__new__(cls)
-    vars(instance).update(defaults | state)
-    return instance
-
-
-def save(model: Any, path: PathLike) -> None:
+def save(model: Any, path: PathLike, *, include_pinned: bool = True) -> None:
     """Write a fitted model, with its preprocessing and weights, to one file.
 
-    The file is replaced only once it has been written in full.
+    The file is replaced only once it has been written in full. :doc:`/model_files` says what it
+    holds.
 
     Parameters
     ----------
     model : fitted estimator
-        Any recipe, or another model built of kinlearn's steps.
+        Any recipe, or another model built of kinlearn's and scikit-learn's steps.
     path : path
         The file to write.
+    include_pinned : bool, default=True
+        Whether the file holds YuNet and SFace, if the model uses them. If not, it names them by
+        their hashes, and :func:`load` gets them as any other pretrained file.
 
     Examples
     --------
@@ -108,20 +69,64 @@ def save(model: Any, path: PathLike) -> None:
     >>> kinlearn.save(kinlearn.make_verifier("ssml-hog").fit(data.X, data.y), "model.kin")
     """
     check_is_fitted(model)
-    arrays: dict[str, Any] = {}
-    manifest = {"format": FORMAT_VERSION, "model": _encode(model, arrays)}
-    text = np.frombuffer(json.dumps(manifest).encode(), dtype=np.uint8)
+    encode = Encoder()
+    tree = encode(model)
+    manifest = {
+        "format": FORMAT_VERSION,
+        "model": tree,
+        "networks": list(encode.networks),
+        "libraries": _library_versions(),
+    }
+    contents = {"manifest": json.dumps(manifest).encode()} | {
+        sha256: network.content
+        for sha256, network in encode.networks.items()
+        if include_pinned or network.pinned_name is None
+    }
+    entries: dict[str, Any] = {name: np.frombuffer(c, np.uint8) for name, c in contents.items()}
     with atomic_write(path) as scratch, scratch.open("wb") as file:
-        np.savez(file, manifest=text, **arrays)
+        np.savez(file, **entries | encode.arrays)
 
 
-def load(path: PathLike) -> Any:
+@contextmanager
+def _reading(path: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except (ImportError, MissingModuleError):
+        raise
+    except Exception as error:  # Bytes that are not ours can fail in any way.
+        raise ValueError(f"{path} is damaged or not a kinlearn model ({error}).") from error
+
+
+def _checked_archive(file: Any) -> Any:
+    archive = np.lib.npyio.NpzFile(file, allow_pickle=False)
+    assert archive.zip is not None
+    if sum(entry.file_size for entry in archive.zip.infolist()) > MAX_BYTES:
+        raise ValueError(f"it unpacks to more than {MAX_BYTES >> 30} GB")
+    if archive.zip.testzip() is not None:
+        raise ValueError("a checksum is wrong")
+    return archive
+
+
+def _networks(path: PathLike, archive: Any, manifest: Any) -> dict[str, NetworkFile]:
+    """Return the ONNX networks by their hashes, from the file or else as pinned files."""
+    pins = {pin.sha256: name for name, pin in PINS.items()}
+    with _reading(path):
+        hashes = manifest.get("networks", [])
+        held = [NetworkFile.of(archive[key].tobytes()) for key in hashes if key in archive]
+        named = [pins[key] for key in hashes if key not in archive]
+    return {network.sha256: network for network in (*held, *map(pinned_network, named))}
+
+
+def load(path: PathLike, *, modules: Any = ()) -> Any:
     """Read a model that :func:`save` wrote. No code from the file is run.
 
     Parameters
     ----------
     path : path
         The file to read.
+    modules : torch.nn.Module or list of them, default=()
+        The torch modules of your own that the model was built with. The file has their weights,
+        which go into copies of these.
 
     Returns
     -------
@@ -136,24 +141,19 @@ def load(path: PathLike) -> Any:
     >>> kinlearn.load("model.kin").predict(data.X).shape
     (40,)
     """
+    modules = modules if isinstance(modules, list | tuple) else [modules]
     with open(os.path.expanduser(path), "rb") as file:
-        try:
-            with np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
-                assert arrays.zip is not None
-                if sum(entry.file_size for entry in arrays.zip.infolist()) > MAX_BYTES:
-                    raise ValueError(f"it unpacks to more than {MAX_BYTES >> 30} GB")
-                if arrays.zip.testzip() is not None:
-                    raise ValueError("a checksum is wrong")
-                manifest = json.loads(arrays["manifest"].tobytes())
-                if manifest["format"] <= FORMAT_VERSION:
-                    model = _decode(manifest["model"], arrays)
-                    check_is_fitted(model)
-                    return model
-        except ImportError:
-            raise
-        except Exception as error:  # Bytes that are not ours can fail in any way.
-            raise ValueError(f"{path} is damaged or not a kinlearn model ({error}).") from error
-    raise ValueError(
-        f"{path} has format version {manifest['format']}, newer than the {FORMAT_VERSION} that "
-        "this kinlearn reads. Upgrade kinlearn."
-    )
+        with _reading(path):
+            archive = _checked_archive(file)
+            manifest = json.loads(archive["manifest"].tobytes())
+            version = int(manifest["format"])
+        if version > FORMAT_VERSION:
+            raise ValueError(
+                f"{path} has format version {version}, newer than the {FORMAT_VERSION} that "
+                "this kinlearn reads. Upgrade kinlearn."
+            )
+        decode = Decoder(archive, _networks(path, archive, manifest), modules)
+        with _reading(path):
+            model = decode(migrate(manifest["model"], version))
+            check_is_fitted(model)
+    return model

@@ -88,7 +88,11 @@ def using_threads(count: int) -> Iterator[None]:
 
 
 def state_arrays(module: nn.Module) -> dict[str, Array]:
-    return {name: tensor.cpu().numpy().copy() for name, tensor in module.state_dict().items()}
+    """Copy a module's weights to NumPy, which has no bfloat16."""
+    return {
+        name: (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).cpu().numpy().copy()
+        for name, tensor in module.state_dict().items()
+    }
 
 
 def state_tensors(arrays: Mapping[str, Array]) -> dict[str, Tensor]:

@@ -6,12 +6,13 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
+from .._utils.stored import Stored
 from .._utils.typing import Array
 from .pairs import Pairs, unpaired
 from .validation import as_image_pairs
 
 
-class PairTransformer(TransformerMixin, BaseEstimator):
+class PairTransformer(Stored, TransformerMixin, BaseEstimator):
     """A step whose output is ``Pairs``."""
 
     def set_output(self, *, transform: str | None = None) -> Self:

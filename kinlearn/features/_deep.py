@@ -64,6 +64,9 @@ class DeepFeatures(ImageTransformer):
     (10, 2, 32)
     """
 
+    _stored = ("weights_", "weights_id_")
+    _local, _paths = (("device", "auto"),), (("weights", ("pretrained",)),)
+
     def __init__(
         self,
         network: Any = "resnet18",

@@ -14,6 +14,7 @@ from .._pairs.pairs import Pairs
 from .._pairs.steps import PairTransformer
 from .._pairs.validation import as_pairs, as_vector_pairs
 from .._utils.parameters import check_memory, check_option
+from .._utils.stored import Stored
 from .._utils.typing import Array
 
 
@@ -41,6 +42,8 @@ class PerFace(MetaEstimatorMixin, PairTransformer):
     >>> PerFace(make_union(LBP(), HOG())).fit_transform(make_kin_faces(5).X).shape
     (10, 2, 6656)
     """
+
+    _stored = ("transformer_",)
 
     def __init__(self, transformer: Any) -> None:
         self.transformer = transformer
@@ -85,7 +88,7 @@ _COMBINATIONS: dict[str, Callable[[Array, Array], Array]] = {
 }
 
 
-class FlattenPairs(TransformerMixin, BaseEstimator):
+class FlattenPairs(Stored, TransformerMixin, BaseEstimator):
     """Turn each pair into one row, for any ordinary classifier.
 
     It must be the last pair step, because a flat row no longer says whose face is whose.
@@ -102,6 +105,8 @@ class FlattenPairs(TransformerMixin, BaseEstimator):
     >>> FlattenPairs().fit_transform([[[1.0, 2.0], [3.0, 5.0]]])
     array([[ 2.,  3.,  3., 10.]])
     """
+
+    _stored = ("_sklearn_output_config",)  # What set_output chose.
 
     def __init__(self, parts: tuple[str, ...] = ("absdiff", "product")) -> None:
         self.parts = parts

@@ -55,6 +55,8 @@ class FaceCropper(ImageTransformer):
     (1, 64, 64, 3)
     """
 
+    _local = (("eyes", None),)
+
     def __init__(
         self,
         size: int = 64,

@@ -59,6 +59,8 @@ def whitening_matrix(covariance: Array, shrinkage: float, scale: float) -> Array
 class KinWhitening(PairTransformer):
     """A linear map that is learned from the kin pairs."""
 
+    _stored: tuple[str, ...] = ("components_",)
+
     components_: Array
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -132,6 +134,8 @@ class IntraClassWhitening(KinWhitening):
     >>> IntraClassWhitening().fit_transform(HOG().transform(data.X), data.y).shape
     (72, 2, 12)
     """
+
+    _stored = ("mean_", "n_components_", "shrinkage_")
 
     def __init__(
         self, n_components: int | str = "auto", *, shrinkage: float | str = "auto"

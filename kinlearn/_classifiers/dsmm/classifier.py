@@ -122,6 +122,10 @@ class DSMMClassifier(PairClassifier, MiningNet):
     3
     """
 
+    _stored = ("input_shape_", "seed_")
+    _local = (("device", "auto"), ("checkpoint", None))
+    _paths = (("module__weights", ("pretrained",)),)
+
     def __init__(
         self,
         module: Any = RelationNetwork,
@@ -317,9 +321,9 @@ class DSMMClassifier(PairClassifier, MiningNet):
         if method_name == "on_epoch_end" and self.checkpoint_file_ is not None:
             write_checkpoint(self, self.checkpoint_file_)
 
-    def _export(self) -> dict[str, Any]:
+    def _stored_state(self) -> dict[str, Any]:
         return export_net(self)
 
     @classmethod
-    def _restore(cls, state: dict[str, Any]) -> Any:
+    def _from_stored(cls, state: dict[str, Any]) -> Any:
         return restore_net(cls, state)

@@ -9,7 +9,6 @@ from ..._networks.pretrained import state_arrays, state_tensors
 from .mining import Miner
 from .model import RelationNetwork
 
-_FITTED = ("input_shape_", "n_features_in_", "seed_", "classes_", "slope_", "threshold_")
 _NETWORKS = ("module_", "criterion_")
 _CLASSES = {"module": RelationNetwork, "criterion": Miner}
 _OPTIMIZERS = ("optimizer", "miner_optimizer")
@@ -19,6 +18,7 @@ _NOT_KEPT = ("callbacks", "checkpoint", "device", "iterator", "dataset", "compil
 
 def export_net(net: Any) -> dict[str, Any]:
     params = {k: v for k, v in net.get_params(deep=False).items() if not k.startswith(_NOT_KEPT)}
+    params = {k: net._portable(k, v) for k, v in params.items()}
     params = {k: v for k, v in params.items() if k not in _CLASSES or v is not _CLASSES[k]}
     for name in _OPTIMIZERS:
         if getattr(torch.optim, params[name].__name__, None) is params[name]:
@@ -27,7 +27,7 @@ def export_net(net: Any) -> dict[str, Any]:
         return {"params": params}
     return {
         "params": params,
-        "fitted": {name: getattr(net, name) for name in _FITTED if hasattr(net, name)},
+        "fitted": net._stored_attributes(),
         "weights": {name: state_arrays(getattr(net, name)) for name in _NETWORKS},
         "history": [{**epoch, "batches": []} for epoch in net.history.to_list()],
     }
@@ -43,7 +43,7 @@ def restore_net(cls: Any, state: dict[str, Any]) -> Any:
         return cls(**params | _CLASSES)
     # The file has all the weights, so no download or weights file is needed to build the net.
     net = cls(**{**params, **_CLASSES, "module__weights": None})
-    vars(net).update({name: value for name, value in state["fitted"].items() if name in _FITTED})
+    vars(net).update(state["fitted"])
     net.initialize()
     net.module__weights = params.get("module__weights", "pretrained")
     for name in _NETWORKS:

@@ -1,0 +1,55 @@
+"""Bringing an older model file up to the current format, before it is decoded.
+
+A migration takes one estimator's state, by name, and returns it as the next version has it. The
+values are still nodes of the tree (see ``tree.py``), so plain JSON values stand for themselves.
+A parameter that a file lacks gets the value that reproduces that file, not today's default.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+State = dict[str, Any]
+
+FORMAT_VERSION = 2
+
+
+def _state(node: Any) -> State:
+    return dict(node["dict"])
+
+
+def _node(state: State) -> Any:
+    return {"dict": [list(item) for item in state.items()]}
+
+
+def _frozen_from_1(state: State) -> State:
+    """Version 1 wrote a frozen DSMM's state as that of the wrapper."""
+    if "estimator" in state:
+        return state
+    net = {"class": "DSMMClassifier", "state": _node(state)}
+    return {"estimator": _upgraded(net, _FROM_VERSION[1])}
+
+
+# For each old version, the classes whose state differs in the next one.
+_FROM_VERSION: dict[int, dict[str, Callable[[State], State]]] = {
+    1: {
+        "FrozenEstimator": _frozen_from_1,
+    },
+}
+
+
+def _upgraded(node: Any, migrations: dict[str, Callable[[State], State]]) -> Any:
+    if isinstance(node, list):
+        return [_upgraded(item, migrations) for item in node]
+    if not isinstance(node, dict):
+        return node
+    node = {key: _upgraded(value, migrations) for key, value in node.items()}
+    if node.get("class") in migrations:
+        node["state"] = _node(migrations[node["class"]](_state(node["state"])))
+    return node
+
+
+def migrate(tree: Any, version: int) -> Any:
+    """Return the tree of a file of this version as the current version would have it."""
+    for old in range(version, FORMAT_VERSION):
+        tree = _upgraded(tree, _FROM_VERSION[old])
+    return tree
