@@ -83,8 +83,9 @@ def save(model: Any, path: PathLike, *, include_pinned: bool = True) -> None:
         if include_pinned or network.pinned_name is None
     }
     entries: dict[str, Any] = {name: np.frombuffer(c, np.uint8) for name, c in contents.items()}
+    entries |= encode.arrays
     with atomic_write(path) as scratch, scratch.open("wb") as file:
-        np.savez(file, **entries | encode.arrays)
+        np.savez(file, **entries)
 
 
 @contextmanager
