@@ -63,7 +63,7 @@ def test_paths_start_at_the_root_and_meet_decomposed_names():
     ("text", "message"),
     [
         ("", "no row that names"),
-        ("a.jpg,b.jpg\nc.jpg,d.jpg", "no row that names"),
+        ("a.jpg,b.jpg,Kim\nc.jpg,d.jpg,Lee", "meaning of column 3 is unclear"),
         ("parent,child\n", "no pairs"),
         (CLEAN.replace(",0", ",maybe"), "line 3: label is 'maybe'"),
         (CLEAN.replace(",0", ","), "line 3: label is ''"),

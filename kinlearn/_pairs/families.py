@@ -62,6 +62,14 @@ def count_families(family: Any, index: Array) -> int:
     return len(np.unique(family[index]))
 
 
+def sample_rows(group: Array, limit: int, rng: np.random.RandomState) -> Array:
+    """Return a mask that keeps up to ``limit`` random rows of each group."""
+    order = np.lexsort((rng.random_sample(len(group)), group))
+    keep = np.empty(len(group), dtype=bool)
+    keep[order] = np.arange(len(group)) - np.searchsorted(group[order], group[order]) < limit
+    return keep
+
+
 def deal_families(
     index: Array,
     kin: Array,

@@ -37,3 +37,8 @@ def text_cell(value: object) -> str:
     """Keep a spreadsheet from running users' text as a formula."""
     text = str(value)
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def cell_text(cell: str) -> str:
+    """Undo :func:`text_cell`."""
+    return cell[1:] if text_cell(cell[1:]) == cell else cell

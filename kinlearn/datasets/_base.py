@@ -1,6 +1,7 @@
 """What every loader shares: the data home and the returned ``Bunch``."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -58,6 +59,9 @@ def make_bunch(
     description: str,
     random_state: Seed = 0,
     load_images: bool = False,
+    benchmark: str | None = None,
+    headline: str = "balanced",
+    notes: Iterable[str] = (),
 ) -> Bunch:
     """Complete a data set. Without ``y`` the pairs are kin, and without ``fold`` it deals folds."""
     rng = own_generator(random_state)
@@ -82,6 +86,9 @@ def make_bunch(
         paths=paths,
         name=name,
         DESCR=description,
+        benchmark=benchmark,
+        headline=headline,
+        notes=list(notes),
     )
 
 

@@ -1,45 +1,17 @@
 """Families in the Wild."""
 
 import os
-import re
-from numbers import Integral
 from pathlib import Path
 
 import numpy as np
-from sklearn.utils import Bunch, check_scalar
+from sklearn.utils import Bunch
 
 from .._pairs.pairs import Pairs
 from .._utils.parameters import own_generator
-from .._utils.typing import Array, PathLike, Seed
+from .._utils.typing import PathLike, Seed
 from ._base import TERMS, crop_paths, get_data_home, make_bunch, require
-from ._folders import image_files
-from ._table import read_pair_table
-
-PAGE = "https://web.northeastern.edu/smilelab/fiw/"
-
-
-def _photo_numbers(names: list[str]) -> Array:
-    """``P00009_face3.jpg`` was cut from photo 9, and a name without a number counts as -1."""
-    matches = (re.match(r"P(\d+)", name.rsplit("/", 1)[-1]) for name in names)
-    return np.array([int(match[1]) if match else -1 for match in matches])
-
-
-def _image_pairs(links: Array, members: list[str], images: Path) -> tuple[list[str], Array, Array]:
-    """Expand linked members to all pairs of their images, and tell each pair's link."""
-    names: list[str] = []
-    faces_of = []
-    for member in members:
-        files = image_files(images / member) if (images / member).is_dir() else []
-        faces_of.append(np.arange(len(names), len(names) + len(files)))
-        names += [f"{member}/{file.name}" for file in files]
-    grids = [np.stack(np.meshgrid(faces_of[a], faces_of[b]), -1).reshape(-1, 2) for a, b in links]
-    return names, np.vstack(grids), np.repeat(np.arange(len(links)), [len(g) for g in grids])
-
-
-def _sample(link: Array, limit: int, rng: np.random.RandomState) -> Array:
-    """Choose up to ``limit`` rows of each link, where ``link`` is sorted."""
-    order = np.lexsort((rng.random_sample(len(link)), link))
-    return np.sort(order[np.arange(len(link)) - np.searchsorted(link, link) < limit])
+from ._members import PAGE, family_of, image_pairs, in_different_photos, sample_links
+from ._table import check_contradictions, read_pair_table
 
 
 def load_fiw(
@@ -87,23 +59,20 @@ def load_fiw(
     images = require(folder / "train" if root is None else Path(root).absolute(), "FIW", PAGE)
     table = read_pair_table(pair_list or require(folder / "train_relationships.csv", "FIW", PAGE))
     names, index = table.names, table.index
-    rows = np.arange(len(index))
+    rows, notes = np.arange(len(index)), check_contradictions(table, index)
     lists_members = not any(os.path.splitext(name)[1] for name in names)
     if lists_members:
-        names, index, rows = _image_pairs(index, names, images)
+        names, index, rows = image_pairs(index, names, images)
     kin = np.ones(len(rows), dtype=bool) if table.kin is None else table.kin[rows]
-    if different_photos:
-        first, second = _photo_numbers(names)[index.T]
-        keep = ~kin | ((first != second) & (first >= 0) & (second >= 0))
+    if different_photos and len(index):
+        keep = ~kin | in_different_photos(names, index)
         index, rows, kin = index[keep], rows[keep], kin[keep]
-    if lists_members and pairs_per_link is not None:
-        keep = _sample(
-            rows, check_scalar(pairs_per_link, "pairs_per_link", Integral, min_val=1), rng
-        )
+    if lists_members:
+        keep = sample_links(rows, pairs_per_link, rng)
         index, rows, kin = index[keep], rows[keep], kin[keep]
     if not kin.any():
         raise ValueError(f"No listed kin pair has images under {images}.")
-    families = [next((p for p in n.split("/") if re.fullmatch(r"F\d+", p)), n) for n in names]
+    families = [family_of(name) or str(i) for i, name in enumerate(names)]
     name = "FIW, different photos" if different_photos else "FIW"
     return make_bunch(
         Pairs(crop_paths([f"{images}/{name}" for name in names]), index, families),
@@ -113,4 +82,5 @@ def load_fiw(
         name=name,
         description=f"Families in the Wild (Robinson et al., 2018). {TERMS}",
         random_state=rng,
+        notes=notes,
     )

@@ -15,7 +15,7 @@ from .._utils.files import atomic_write, text_cell
 from .._utils.typing import Array, PathLike, Seed
 from ._base import crop_paths, make_bunch, number_faces
 from ._folders import read_family_folders
-from ._table import PairTable, read_pair_table
+from ._table import PairTable, check_contradictions, read_pair_table
 
 
 def _locate(name: str, root: Path) -> str:
@@ -42,17 +42,6 @@ def _face_families(X: Pairs, table: PairTable, kin: Array) -> Array:
     # A non-kin row may be filed under either of its families, so it links nobody.
     alone = np.char.add("\n", table.line.astype(str))
     return find_families(X, kin, np.where(kin & (table.family != ""), table.family, alone))
-
-
-def _check_contradictions(X: Pairs, table: PairTable, kin: Array, path: Path) -> None:
-    code = X.index.min(axis=1) * len(X.faces) + X.index.max(axis=1)
-    both = np.flatnonzero(~kin & np.isin(code, code[kin]))
-    if len(both):
-        other = np.flatnonzero(kin & (code == code[both[0]]))[0]
-        raise ValueError(
-            f"{path} lists one pair as kin on line {table.line[other]} and as non-kin on line "
-            f"{table.line[both[0]]}."
-        )
 
 
 def load_pairs(
@@ -105,7 +94,7 @@ def load_pairs(
         kin = np.ones(len(X), dtype=bool) if table.kin is None else table.kin
         if not kin.any():
             raise ValueError(f"{path} lists no kin pairs.")
-        _check_contradictions(X, table, kin, path)
+        check_contradictions(table, X.index)
         X = Pairs(X.faces, X.index, _face_families(X, table, kin))
         relation, fold = table.relation, table.fold
     data = make_bunch(

@@ -1,0 +1,138 @@
+"""RFIW, on a generated tree and, where it is present, on the real set."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from PIL import Image
+
+from kinlearn.datasets import load_rfiw, make_kin_faces
+
+from .helpers import assert_families_apart
+
+# Father, mother, son, daughter and the father's mother.
+MID = """MID,1,2,3,4,5,Name,Gender
+1,0,5,4,4,1,a,m
+2,5,0,4,4,0,b,Female
+3,1,1,0,2,3,c,m
+4,1,1,2,0,3,d,f
+5,4,0,6,6,0,e,f
+"""
+LINKS = [(1, 3, "fs"), (2, 4, "md"), (3, 4, "bb"), (3, 4, "ss"), (3, 4, "sibs"), (5, 3, "gfgd")]
+
+
+def save(path, pixels):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(pixels).save(path)
+
+
+def listed_pairs(name_of, families):
+    rows = [
+        f"{name_of(family, 1)} {name_of(other, 3)} {('fs', 'md')[family % 2]} {family == other:d}"
+        for family, following in zip(families, np.roll(families, 1), strict=True)
+        for other in (family, following)
+    ]
+    return "\n".join(f"{i} {row}" for i, row in enumerate(rows))
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    """Twelve families in each subset. Each person is in a group photo and in one of their own."""
+    home = tmp_path_factory.mktemp("home")
+    root = home / "RFIW"
+    faces = make_kin_faces(36, n_children=9, heritability=0.9).X.faces.reshape(36, 5, 2, 64, 64, 3)
+
+    def name(family, member, own=1):
+        photo = f"P{family:03}{member * own:02}_face{member}.jpg"
+        if family >= 24:
+            return f"Test/test-faces/face{10 * family + 2 * member - own}.jpg"
+        folder = "Train/train-faces" if family < 12 else "Validation/val-faces"
+        return f"{folder}/F{family:04}/MID{member}/{photo}"
+
+    for family, member, own in np.ndindex(faces.shape[:3]):
+        save(root / name(family, member + 1, own), faces[family, member, own])
+    links = ["p1,p2,ptype,set"]
+    for family in (f"F{i:04}" for i in range(12)):
+        (root / "Train/train-faces" / family / "mid.csv").write_text(MID)
+        links += [f"{family}/MID{a},{family}/MID{b},{kind},0" for a, b, kind in LINKS]
+    triples = [
+        f"./{name(family, 1)} ./{name(family, 2)} ./{name(other, 4)} FMD {int(family == other)}"
+        for family in range(12, 23)
+        for other in (family, family + 1)
+    ]
+    (root / "lists").mkdir()
+    (root / "lists/train-pairs.csv").write_text("\n".join(links))
+    (root / "lists/val_choose.txt").write_text(listed_pairs(name, range(12, 24)))
+    (root / "lists/test.txt").write_text(listed_pairs(name, range(24, 36)))
+    (root / "lists/val_triples.txt").write_text("\n".join(triples))
+    return home
+
+
+def counts(values):
+    return dict(
+        zip(*(part.tolist() for part in np.unique(values, return_counts=True)), strict=True)
+    )
+
+
+def test_training_links_count_once_and_are_named_by_the_genders(home):
+    data = load_rfiw("train", data_home=home)
+    assert counts(data.relation[data.y == 1]) == dict.fromkeys(["fs", "md", "sibs", "gmgs"], 36)
+    assert all(Path(a).name[:6] != Path(b).name[:6] for a, b in data.paths[data.X.index])
+    assert set(data.genders[np.char.endswith(data.persons, "MID2")]) == {"f"}
+    assert data.X.families[0] == "F0000"
+    assert_families_apart(data.X, data.cv)
+    assert load_rfiw("train", data_home=home, different_photos=False).y.sum() == 12 * 4 * 4
+    assert load_rfiw("train", data_home=home, pairs_per_link=1).y.sum() == 12 * 4
+
+
+def test_spouses_are_non_kin_pairs_in_their_familys_fold(home):
+    plain, data = (load_rfiw("train", data_home=home, spouses=s) for s in (False, True))
+    added = data.relation == "spouses"
+    assert (added.sum(), data.y[added].sum()) == (36, 0)
+    assert {(a[-1], b[-1]) for a, b in data.persons[data.X.index[added]]} == {("1", "2")}
+    assert_array_equal(data.paths[data.X.index[~added]], plain.paths[plain.X.index])
+    assert all(len(train) + len(test) == len(data.y) for train, test in data.cv)
+
+
+def test_the_parts_are_found_in_another_layout_and_without_mid_files(home):
+    shutil.copytree(home / "RFIW/Train", "RFIW/a/b", ignore=shutil.ignore_patterns("mid.csv"))
+    shutil.copy(home / "RFIW/lists/train-pairs.csv", "RFIW")
+    data = load_rfiw("train", data_home=".")
+    assert set(data.relation) == {"fs", "md", "sibs", "gfgd"}
+    assert set(data.genders) == {""}
+    with pytest.raises(ValueError, match=r"No mid\.csv"):
+        load_rfiw("train", data_home=".", spouses=True)
+    with pytest.raises(FileNotFoundError, match=r"test-faces was not found\. Get it from http"):
+        load_rfiw("test", data_home=".")
+
+
+@pytest.mark.parametrize(("subset", "person"), [("validation", "F0012/MID1"), ("test", "")])
+def test_the_fixed_lists_keep_their_rows(home, subset, person):
+    data = load_rfiw(subset, data_home=home)
+    assert data.y.tolist() == [1, 0] * 12
+    assert data.relation[:4].tolist() == ["fs", "fs", "md", "md"]
+    assert (data.persons[0], len(set(data.X.families))) == (person, 12)
+    assert all(Path(path).is_file() for path in data.paths)
+
+
+def test_a_triple_is_two_pairs_with_one_child(home):
+    data = load_rfiw("validation", triples=True, data_home=home)
+    assert data.persons[data.X.index[data.triples[1]]].tolist() == [
+        ["F0012/MID1", "F0013/MID4"],
+        ["F0012/MID2", "F0013/MID4"],
+    ]
+    assert data.y[data.triples[:2]].tolist() == [[1, 1], [0, 0]]
+    assert data.relation[data.triples[0]].tolist() == ["fd", "md"]
+
+
+def test_the_real_rfiw():
+    try:
+        train, validation, test = map(load_rfiw, ("train", "validation", "test"))
+    except FileNotFoundError as error:
+        pytest.skip(str(error))
+    assert (len(validation.y), len(test.y), len(test.paths)) == (4988, 39743, 5226)
+    assert len(set(train.relation)) == len(set(test.relation)) == 11
+    assert not set(train.X.families) & set(validation.X.families)
+    assert len(load_rfiw("validation", triples=True).triples) == 3568
