@@ -10,7 +10,7 @@ os.environ.setdefault("MPLBACKEND", "agg")
 
 collect_ignore_glob = ["docs/conf.py"]
 if not has_extra("torch"):
-    collect_ignore_glob += ["*/dsmm/*", "*/_networks/*", "*_deep.py", "*test_dsmm*"]
+    collect_ignore_glob += ["*/dsmm/*", "*/_networks/*", "*test_features_deep.py", "*test_dsmm*"]
 if not has_extra("plot"):
     collect_ignore_glob += ["*_displays.py", "*_regions.py"]
 

@@ -1,5 +1,7 @@
 """What every pair classifier shares: labels, threshold, probabilities."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -7,10 +9,16 @@ from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 
+from .._pairs.pairs import Pairs, join_faces
 from .._solvers.logistic import fit_logistic
 from .._solvers.losses import paired_dot
 from .._utils.stored import Stored
 from .._utils.typing import Array
+
+_PAIRS_AT_ONCE = 2**16
+
+# Maps unpaired faces to their log-odds against some other faces, which are the rows.
+Scorer = Callable[[Pairs], Array]
 
 
 def unit_length(vectors: Array, dtype: Any = float) -> Array:
@@ -64,6 +72,10 @@ class PairClassifier(Stored, ClassifierMixin, BaseEstimator):
         kin = self.decision_function(X) > 0
         return self.classes_[kin.astype(np.intp)]
 
+    def scorer(self, first: Pairs) -> Scorer:
+        """Return a function that scores all of ``first``'s faces with all that it is given."""
+        return partial(score_combinations, self, first)
+
     def _calibrate(self, similarity: Array, kin: Array) -> None:
         (slope,), intercept = fit_logistic(similarity[:, None], kin)
         self.slope_, self.threshold_ = float(slope), float(-intercept / slope)
@@ -88,3 +100,15 @@ def pair_scores(estimator: Any, X: Any) -> Array:
         return np.asarray(estimator.decision_function(X))
     probability = np.clip(estimator.predict_proba(X)[:, 1], 1e-6, 1 - 1e-6)
     return np.log(probability / (1 - probability))
+
+
+def score_combinations(estimator: Any, first: Pairs, second: Pairs) -> Array:
+    """Score all faces against all by listing the pairs, which works for any pair classifier."""
+    blocks, n = [], len(first.faces)
+    step, cropped = max(1, _PAIRS_AT_ONCE // n), first.cropped and second.cropped
+    for start in range(0, len(second.faces), step):
+        part = second.faces[start : start + step]
+        index = np.indices((n, len(part))).reshape(2, -1).T + np.array([0, n])
+        pairs = Pairs(join_faces(first.faces, part), index, cropped=cropped)
+        blocks.append(pair_scores(estimator, pairs).reshape(n, len(part)))
+    return np.hstack(blocks)

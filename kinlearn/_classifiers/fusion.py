@@ -17,8 +17,8 @@ from .._pairs.pipelines import hoist_image_steps
 from .._pairs.validation import as_labels, as_pairs
 from .._solvers.logistic import fit_logistic
 from .._utils.typing import Array, Split
-from .base import PairClassifier, pair_scores
-from .matrix import Scorer, scorer_for
+from .base import PairClassifier, Scorer, pair_scores
+from .matrix import scorer_for
 
 
 def _fit_member(estimator: Any, pairs: Pairs, y: Array, splits: list[Split]) -> tuple[Any, Array]:
@@ -144,7 +144,8 @@ class FusionClassifier(MetaEstimatorMixin, PairClassifier):
         pairs = as_pairs(X)
         return self.coef_ @ np.array([pair_scores(model, pairs) for model in self.estimators_])
 
-    def _scorer_for(self, first: Array) -> Scorer:
+    def scorer(self, first: Pairs) -> Scorer:
+        """Return a function that scores all of ``first`` with other faces."""
         members = [scorer_for(model, first) for model in self.estimators_]
         return lambda second: self._log_odds(
             np.tensordot(self.coef_, [score(second) for score in members], 1)

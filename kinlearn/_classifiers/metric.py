@@ -5,14 +5,13 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._pairs.pairs import Pairs, unpaired
+from .._pairs.pairs import Pairs
 from .._pairs.steps import PairTransformer
 from .._pairs.validation import as_labels, as_vector_pairs
 from .._solvers.losses import paired_dot
 from .._utils.parameters import check_memory
 from .._utils.typing import Array
-from .base import PairClassifier, check_direction, unit_length
-from .matrix import Scorer
+from .base import PairClassifier, Scorer, check_direction, unit_length
 
 _STRIP = 40
 
@@ -129,14 +128,15 @@ class MetricClassifier(PairClassifier, PairTransformer):
         product = paired_dot(self._times_metric(vectors), vectors, pairs.index) - optimism
         return product * (scale[a] + scale[b]) - offset[a] - offset[b]
 
-    def _scorer_for(self, first: Array) -> Scorer:
-        a = self._embed(self._checked(unpaired(first)).faces)
+    def scorer(self, first: Pairs) -> Scorer:
+        """Return a function that scores all of ``first`` with other faces, by one product."""
+        a = self._embed(self._checked(first).faces)
         mapped = self.slope_ * self._times_metric(a.vectors)
         bias = self.slope_ * (a.offset + self.threshold_)
 
-        def score(second: Array) -> Array:
-            dtype = np.result_type(second.dtype, np.float32)
-            b = self._embed(self._checked(unpaired(second)).faces, dtype)
+        def score(second: Pairs) -> Array:
+            dtype = np.result_type(second.faces.dtype, np.float32)
+            b = self._embed(self._checked(second).faces, dtype)
             scores = mapped.astype(dtype) @ b.vectors.T
             if self.normalize:
                 scores *= a.scale.astype(dtype)[:, None] + b.scale

@@ -12,25 +12,18 @@ from .._models.file import load
 from .._models.recipes import make_verifier
 from .._pairs.pairs import CropPath
 from ..datasets import load_pairs
-from ..preprocessing import FaceCropper
-
-
-def _cropping(model: Any, n_jobs: int | None = None) -> Pipeline:
-    steps = model.steps if isinstance(model, Pipeline) else [("classifier", model)]
-    if isinstance(steps[0][1], FaceCropper):
-        return model
-    return Pipeline([("facecropper", FaceCropper(keep_crops=True, n_jobs=n_jobs)), *steps])
+from ..preprocessing import add_cropper
 
 
 def own_data(path: str, args: Namespace) -> tuple[Bunch, Pipeline]:
     """Load a user's pairs, and return them with the recipe behind a cropper."""
     data = load_pairs(path, root=args.root, cropped=args.cropped, random_state=args.seed)
-    return data, _cropping(make_verifier(args.recipe), args.n_jobs)
+    return data, add_cropper(make_verifier(args.recipe), n_jobs=args.n_jobs)
 
 
 def load_model(path: str) -> Pipeline:
     """Load a model, and put a cropper before one that was fitted on crops."""
-    return _cropping(load(path))
+    return add_cropper(load(path))
 
 
 def photos(paths: Any, args: Namespace) -> list[str]:

@@ -79,8 +79,7 @@ cache = RowCache()
 def _file_digest(path: Any) -> Hashable:
     try:
         with open(path, "rb", buffering=0) as file:
-            # The type tells a path that is vouched for as a crop from one that is not.
-            return type(path).__name__, hashlib.file_digest(file, xxh3_128).digest()
+            return hashlib.file_digest(file, xxh3_128).digest()
     except OSError:
         return None  # Never stored: reading the face fails too, and reports why.
 

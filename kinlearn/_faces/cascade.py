@@ -13,6 +13,7 @@ import numpy as np
 from PIL import Image, ImageOps, ImageStat
 
 from .._utils.typing import Array
+from .framing import warp
 
 _WINDOW = 24
 _PATCH, _FACE_IN_PATCH = 64, 36
@@ -33,9 +34,8 @@ class Face(NamedTuple):
 
     @property
     def eyes(self) -> Array:
-        """The (x, y) of the left and the right eye, as the viewer sees them."""
-        points = self.centre + self.width * np.exp(1j * self.tilt) * _EYES
-        return np.column_stack([points.real, points.imag])
+        """The left and the right eye, as the viewer sees them."""
+        return self.centre + self.width * np.exp(1j * self.tilt) * _EYES
 
 
 @cache
@@ -44,27 +44,6 @@ def _cascade() -> Any:
     from skimage.feature import Cascade
 
     return Cascade(lbp_frontal_face_cascade_filename())
-
-
-def warp(image: Image.Image, centre: complex, step: complex, size: int) -> Image.Image:
-    """Cut a square around ``centre``, in which one pixel to the right is ``step`` in the image."""
-    reach = abs(step) * size * 0.75 + 4
-    box = np.array([centre.real, centre.imag] * 2) + reach * np.array([-1, -1, 1, 1])
-    left, top, right, bottom = np.clip(box, 0, image.size * 2).astype(int).tolist()
-    # An affine transform samples without smoothing, so shrink the neighbourhood first.
-    shrink = max(1.0, abs(step))
-    width, height = (max(1, round(extent / shrink)) for extent in (right - left, bottom - top))
-    part = image.crop((left, top, right, bottom)).resize((width, height), Image.Resampling.BICUBIC)
-    pixels = np.asarray(part)
-    padding = [(size, size)] * 2 + [(0, 0)] * (pixels.ndim - 2)
-    part = Image.fromarray(np.pad(pixels, padding, mode="edge"))
-    corner = centre - step * size / 2 * (1 + 1j) - complex(left, top)
-    across, down = width / (right - left), height / (bottom - top)
-    matrix = (
-        *(across * step.real, -across * step.imag, across * corner.real + size),
-        *(down * step.imag, down * step.real, down * corner.imag + size),
-    )
-    return part.transform((size, size), Image.Transform.AFFINE, matrix, Image.Resampling.BICUBIC)
 
 
 def _windows(

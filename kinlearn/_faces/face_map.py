@@ -7,26 +7,30 @@ from typing import Any
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 
-from .._pairs.pairs import CropPath, Pairs, is_file, object_array
+from .._pairs.pairs import Pairs, is_file, object_array
 from .._utils.progress import tracked
 from .._utils.typing import Array
 from .cache import CachedRows, row_index
-from .images import FaceError
-
-# Until it has freed one large buffer, glibc hands every temporary array of a block back to the
-# system, and the page faults of taking it again triple a descriptor's time.
-np.empty(30 * 2**20, dtype=np.uint8)
+from .decoding import FaceError
 
 _MANY_FILES = 1500
 
 Reader = Callable[..., Array] | None
+Describer = Callable[[Array], Array]
+
+
+class UnusableFaces(ValueError):
+    """Some faces cannot be used. ``problems`` says why, by their rows in ``Pairs.faces``."""
+
+    def __init__(self, message: str, problems: dict[int, str] | None = None) -> None:
+        super().__init__(message)
+        self.problems = problems or {}
 
 
 def _absolute(path: Any) -> str:
     """Spell a path for a worker, which may have been started in another folder."""
     name = os.fsdecode(path)
-    name = name if os.path.isabs(name) else os.path.join(os.getcwd(), name)
-    return CropPath(name) if isinstance(path, CropPath) else name
+    return name if os.path.isabs(name) else os.path.join(os.getcwd(), name)
 
 
 def _chunks(rows: list[int], size: int, n_workers: int) -> Iterator[list[int]]:
@@ -39,22 +43,23 @@ def _chunks(rows: list[int], size: int, n_workers: int) -> Iterator[list[int]]:
 
 
 def _compute(
-    columns: list[Array], read: Reader, describe: Callable[[Array], Array], size: int
-) -> tuple[list[Array], dict[int, str]]:
-    """Return the results in blocks of ``size`` faces, and what is wrong with which faces."""
+    rows: list[int], columns: list[Array], read: Reader, describe: Describer, size: int
+) -> tuple[list[tuple[list[int], Array]], dict[int, str]]:
+    """Return the results in blocks of ``size`` faces with their rows, and what is wrong."""
     blocks, problems = [], {}
-    for start in range(0, len(columns[0]), size):
-        part = [column[start : start + size] for column in columns]
-        images: Any = part[0]
+    for start in range(0, len(rows), size):
+        part, items = rows[start : start + size], [c[start : start + size] for c in columns]
+        images: Any = items[0]
         if read is not None:
             images = []
-            for i, item in enumerate(zip(*part, strict=True), start):
+            for row, *item in zip(part, *items, strict=True):
                 try:
                     images.append(read(*item))
                 except FaceError as error:
-                    problems[i] = str(error)
-        if not problems:
-            blocks.append(describe(np.require(images, requirements=["C", "W"])))
+                    problems[row] = str(error)
+            part = [row for row in part if row not in problems]
+        if part:
+            blocks.append((part, describe(np.require(images, requirements=["C", "W"]))))
     return blocks, problems
 
 
@@ -70,7 +75,7 @@ def _report(pairs: Pairs, problems: dict[int, str]) -> str:
 def map_faces(
     pairs: Pairs,
     read: Reader,
-    describe: Callable[[Array], Array] = np.asarray,
+    describe: Describer = np.asarray,
     *,
     key: Hashable,
     arguments: Sequence[Hashable] | None = None,
@@ -94,19 +99,17 @@ def map_faces(
     chunks = list(_chunks(rows.missing, size, effective_n_jobs(n_jobs)))
     parallel = Parallel(n_jobs if len(chunks) > 1 else 1, prefer=prefer, return_as="generator")
     results = parallel(
-        delayed(_compute)([column[row_index(chunk)] for column in columns], read, describe, size)
+        delayed(_compute)(chunk, [c[row_index(chunk)] for c in columns], read, describe, size)
         for chunk in chunks
     )
-    problems = {}
+    problems: dict[int, str] = {}
     try:
-        for (blocks, failed), chunk in zip(
-            tracked(results, "Faces", len(chunks)), chunks, strict=True
-        ):
-            problems.update({chunk[i]: message for i, message in failed.items()})
-            for start, block in zip(range(0, len(chunk), size), blocks, strict=False):
-                rows.add(chunk[start : start + size], block)
+        for blocks, failed in tracked(results, "Faces", len(chunks)):
+            problems |= failed
+            for part, block in blocks:
+                rows.add(part, block)
     finally:
         rows.flush()  # An interrupted run need not start over.
     if problems:
-        raise ValueError(_report(pairs, problems))
+        raise UnusableFaces(_report(pairs, problems), problems)
     return rows.values

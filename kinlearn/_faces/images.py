@@ -1,36 +1,26 @@
 """From a file, a PIL image or an array to the RGB picture that a viewer would show."""
 
-import threading
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError
 
 from .._pairs.pairs import is_file
 from .._utils.typing import Array
+from .decoding import FaceError, decode, upright
 
-MAX_PIXELS = 500_000_000
 MIN_SIDE = 8
-IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif"})
+IMAGE_SUFFIXES = frozenset(
+    {
+        *(".jpg", ".jpeg", ".jpe", ".jfif", ".pjpeg", ".mpo", ".jp2", ".png", ".gif", ".webp"),
+        *(".heic", ".heif", ".hif", ".avif", ".bmp", ".tif", ".tiff", ".pgm", ".ppm"),
+    }
+)
 
 # ITU-R 601 in 16 bits. With 8-bit pixels, every sum is exact in single precision.
 _LUMA = np.array([19595, 38470, 7471], dtype=np.float32) / 2**16
-_opening = threading.Lock()
-
-
-class FaceError(ValueError):
-    """One face cannot be used. The message goes on from the face's name: "... is empty"."""
-
-
-def _open(path: Any) -> Image.Image:
-    # Pillow's own limit is global and lies below what phones take, so ours replaces it
-    # while the header is read.
-    with _opening:
-        pillow_limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
-        try:
-            return Image.open(path)
-        finally:
-            Image.MAX_IMAGE_PIXELS = pillow_limit
+# A large JPEG is first decoded to no less than this side, which serves most faces.
+_FIRST_VIEW = 960
 
 
 def _to_uint8(array: Array) -> Array:
@@ -64,13 +54,7 @@ def _from_array(face: Any) -> Image.Image:
     return Image.fromarray(_to_uint8(array))
 
 
-def _as_shown(image: Image.Image) -> Image.Image:
-    if image.width * image.height > MAX_PIXELS:
-        raise FaceError(
-            f"has {image.width} x {image.height} pixels, above the limit of "
-            f"{MAX_PIXELS // 10**6} megapixels"
-        )
-    image = ImageOps.exif_transpose(image)
+def _as_rgb(image: Image.Image) -> Image.Image:
     if image.mode.startswith(("I", "F")):
         # Pillow's conversion clips these modes at 255.
         array = np.asarray(image)
@@ -81,23 +65,57 @@ def _as_shown(image: Image.Image) -> Image.Image:
     return image if image.mode == "RGB" else image.convert("RGB")
 
 
-def read_image(face: Any) -> Image.Image:
-    """Return an upright RGB image, or raise ``FaceError``."""
+def _read(face: Any, least_side: int | None) -> tuple[Image.Image, int]:
     try:
-        if is_file(face):
-            with _open(face) as file:
-                image = _as_shown(file)
+        if is_file(face) or isinstance(face, bytes):
+            image, shrink = decode(face, least_side)
         else:
-            image = _as_shown(face if isinstance(face, Image.Image) else _from_array(face))
+            image, shrink = upright(face) if isinstance(face, Image.Image) else _from_array(face), 1
+        image = _as_rgb(image)
+    except FaceError:
+        raise
     except UnidentifiedImageError:
         raise FaceError("is empty or not an image") from None
-    except (OSError, SyntaxError, Image.DecompressionBombError) as error:
+    except (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError) as error:
         raise FaceError(f"cannot be read: {getattr(error, 'strerror', None) or error}") from None
     if min(image.size) < MIN_SIDE:
         raise FaceError(
             f"has the shape {(image.height, image.width)}, below {MIN_SIDE} pixels a side"
         )
-    return image
+    return image, shrink
+
+
+def read_image(face: Any) -> Image.Image:
+    """Return an upright RGB image, or raise ``FaceError``."""
+    return _read(face, None)[0]
+
+
+class Photo:
+    """An image that is decoded no more finely than its uses need.
+
+    Attributes
+    ----------
+    image : PIL.Image.Image
+        The first view, which is all of the pixels unless the source is a large JPEG.
+    size : tuple of int
+        The width and height at full resolution, to within one pixel of the first view.
+    """
+
+    def __init__(self, source: Any, *, in_full: bool = False) -> None:
+        self.image, self._shrink = _read(source, None if in_full else _FIRST_VIEW)
+        self.size = (self.image.width * self._shrink, self.image.height * self._shrink)
+        self._source, self._views = source, {self._shrink: self.image}
+
+    def view(self, step: float) -> tuple[Image.Image, int]:
+        """Return a view with a pixel for every ``step`` of the photo's, and its shrinkage."""
+        shrink = self._shrink
+        while shrink > max(step, 1):
+            shrink //= 2
+        if shrink not in self._views:
+            # One less than the ratio would allow, because the size was rounded up.
+            least_side = (max(self.size) - self._shrink) // shrink
+            self._views[shrink] = _read(self._source, least_side)[0]
+        return self._views[shrink], shrink
 
 
 def resized(image: Image.Image, size: int) -> Array:

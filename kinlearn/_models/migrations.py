@@ -29,9 +29,19 @@ def _frozen_from_1(state: State) -> State:
     return {"estimator": _upgraded(net, _FROM_VERSION[1])}
 
 
+def _cropper_from_1(state: State) -> State:
+    return {"framing": "kinfacew", "detector": "cascade", **state}
+
+
+def _deep_features_from_1(state: State) -> State:
+    return {"pixel_range": None, **state}
+
+
 # For each old version, the classes whose state differs in the next one.
 _FROM_VERSION: dict[int, dict[str, Callable[[State], State]]] = {
     1: {
+        "DeepFeatures": _deep_features_from_1,
+        "FaceCropper": _cropper_from_1,
         "FrozenEstimator": _frozen_from_1,
     },
 }

@@ -1,4 +1,4 @@
-"""Running a frozen network and pooling its activations."""
+"""Running a frozen torch network, and reading it at named stages."""
 
 import math
 import threading
@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, ExitStack
 from copy import deepcopy
 from functools import lru_cache
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import joblib
 import torch
@@ -16,18 +16,9 @@ from torch.nn import functional
 from torch.nn.utils import fuse_conv_bn_eval
 
 from .._pairs.pairs import file_stamp
-from .._solvers.pooling import centre_weights
 from .._utils.parameters import check_option
 from .._utils.typing import Array, PathLike
 from . import pretrained
-
-
-class Pooling(NamedTuple):
-    grid: int
-    kind: str
-    sqrt: bool
-    focus: float
-    mirror: bool
 
 
 def _last_stage(name: str, stages: tuple[str, ...]) -> str:
@@ -52,7 +43,7 @@ def load(network: Any, stages: tuple[str, ...], weights: PathLike) -> tuple[Any,
         file = pretrained.weights_file(network, weights).resolve()
         return _load_file(network, last_stage, file, file_stamp(file))
     if not isinstance(network, nn.Module):
-        raise TypeError(f"network must be a name or a torch module, not {network!r}.")
+        raise TypeError(f"network must be a name, an ONNX file or a torch module, not {network!r}.")
     for stage in stages:
         check_option("A stage of your module", stage, dict(network.named_modules()))
     # A module's code and attributes cannot be fingerprinted, so its features are not reused.
@@ -74,21 +65,6 @@ def _as_map(output: Tensor) -> Tensor:
     return tokens.mT.unflatten(2, (side, side))
 
 
-def _pool(output: Tensor, pooling: Pooling) -> Tensor:
-    values = _as_map(output)
-    if values.ndim == 4 and pooling.kind == "covariance":
-        centred = values.flatten(2) - values.mean(dim=(2, 3))[:, :, None]
-        rows, columns = torch.triu_indices(values.shape[1], values.shape[1])
-        values = (centred @ centred.mT)[:, rows, columns] / centred.shape[2]
-    elif values.ndim == 4:
-        values = functional.adaptive_avg_pool2d(values, pooling.grid)
-    if pooling.sqrt:
-        values = values.sign() * values.abs().sqrt()
-    if values.ndim == 4:
-        values = values * values.new_tensor(centre_weights(pooling.grid, pooling.focus))
-    return values.flatten(1).clone()
-
-
 def _fold_batch_norms(network: nn.Module) -> None:
     """Merge each batch norm of a built-in network into the convolution before it."""
     for parent in list(network.eval().modules()):
@@ -99,13 +75,11 @@ def _fold_batch_norms(network: nn.Module) -> None:
 
 
 class Extractor:
-    """Maps a block of images to features. Each thread builds its own copy on first use."""
+    """Maps images to some stages' activations. Each thread builds its own copy on first use."""
 
-    def __init__(
-        self, network: Any, weights: Any, stages: tuple[str, ...], pooling: Pooling, device: str
-    ) -> None:
+    def __init__(self, network: Any, weights: Any, stages: tuple[str, ...], device: str) -> None:
         self._network, self._weights, self._stages = network, weights, stages
-        self._pooling, self._device = pooling, device
+        self._device = device
         self._modules: dict[int, nn.Module] = {}
 
     def _module(self, device: torch.device) -> nn.Module:
@@ -122,20 +96,18 @@ class Extractor:
         return self._modules[thread]
 
     @torch.no_grad()
-    def __call__(self, images: Array) -> Array:
+    def __call__(self, images: Array) -> list[Array]:
         device = pretrained.resolve_device(self._device)
         module, x = self._module(device), pretrained.as_input(images, device)
-        pooled: dict[nn.Module, Tensor] = {}
+        maps: dict[nn.Module, Array] = {}
 
         def keep(stage: nn.Module, _: Any, output: Tensor) -> None:
-            pooled[stage] = _pool(output, self._pooling)
+            # A copy, because the next layer may work in place.
+            maps[stage] = _as_map(output).to("cpu", torch.float32, copy=True).numpy()
 
         stages = [module.get_submodule(stage) for stage in self._stages]
-        views = []
         with ExitStack() as hooks:
             for stage in stages:
                 hooks.enter_context(stage.register_forward_hook(keep))
-            for view in (x, x.flip(3)) if self._pooling.mirror else (x,):
-                module(view)
-                views.append(torch.cat([pooled[stage] for stage in stages], dim=1))
-        return torch.stack(views).mean(dim=0).float().cpu().numpy()
+            module(x)
+        return [maps[stage] for stage in stages]

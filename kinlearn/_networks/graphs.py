@@ -11,6 +11,8 @@ from onnx import helper, numpy_helper
 from .._utils.typing import Array
 from .files import NetworkFile
 
+_COLOURS = 3
+
 
 def weights_of(model: onnx.ModelProto) -> dict[str, Array]:
     return {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
@@ -81,8 +83,9 @@ def plain_model(file: NetworkFile, outputs: Sequence[str] | None = None) -> onnx
     _replace(graph.initializer, [numpy_helper.from_array(weights[name], name) for name in used])
     _replace(graph.output, [helper.make_empty_tensor_value_info(name) for name in outputs])
     _replace(graph.value_info, [])
-    for axis in (2, 3):
-        graph.input[0].type.tensor_type.shape.dim[axis].dim_param = f"side{axis}"
+    for number, axis in enumerate(graph.input[0].type.tensor_type.shape.dim):
+        if axis.dim_value > _COLOURS:
+            axis.dim_param = f"side{number}"
     return model
 
 

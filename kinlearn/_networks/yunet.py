@@ -1,5 +1,6 @@
 """One pass of YuNet (Wu, Peng and Yu, 2023), a face detector with five landmarks."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from .runtime import session
 
 _STRIDES = (8, 16, 32)
 _SAME_FACE_OVERLAP = 0.3
+_VOTE_POWER = 4
 
 
 class Detection(NamedTuple):
@@ -41,28 +43,48 @@ def _overlap(a: Detection, b: Detection) -> float:
     return common / (a.extent.real * a.extent.imag + b.extent.real * b.extent.imag - common)
 
 
-def detect(network: NetworkFile, pixels: Array, threshold: float) -> list[Detection]:
-    """Return the faces in an RGB array that score at least ``threshold``, best first."""
+def _cells(network: NetworkFile, pixels: Array, threshold: float) -> list[Detection]:
+    """Return what each cell that scores at least ``threshold`` sees, best first."""
     planes = _as_input(pixels)
     outputs = session(network).run(None, {"input": planes})
-    cells = []
+    found = []
     for level, stride in enumerate(_STRIDES):
         is_face, is_object, boxes, points = (o[0] for o in outputs[level :: len(_STRIDES)])
         squared = (is_face * is_object)[:, 0]
-        cells += [
-            (float(squared[i]) ** 0.5, stride, i, boxes[i], points[i])
-            for i in np.flatnonzero(squared >= threshold**2).tolist()
-        ]
-    found: list[Detection] = []
-    for score, stride, i, box, points in sorted(cells, key=lambda cell: -cell[0]):
-        row, column = divmod(i, planes.shape[3] // stride)
-        corner = complex(column, row)
-        face = Detection(
-            score,
-            stride * (corner + complex(*box[:2])),
-            stride * complex(*np.exp(box[2:])),
-            stride * (corner + points.view(np.complex64).astype(complex)),
-        )
-        if all(_overlap(face, better) <= _SAME_FACE_OVERLAP for better in found):
-            found.append(face)
-    return found
+        for i in np.flatnonzero(squared >= threshold**2).tolist():
+            row, column = divmod(i, planes.shape[3] // stride)
+            corner = complex(column, row)
+            x, y, log_width, log_height = boxes[i].tolist()
+            found.append(
+                Detection(
+                    float(squared[i]) ** 0.5,
+                    stride * (corner + complex(x, y)),
+                    stride * complex(math.exp(log_width), math.exp(log_height)),
+                    stride * (corner + points[i].astype(float).view(complex)),
+                )
+            )
+    return sorted(found, key=lambda cell: -cell.score)
+
+
+def _merged(cells: list[Detection]) -> Detection:
+    weights = np.array([cell.score for cell in cells]) ** _VOTE_POWER
+    landmarks = weights @ [cell.landmarks for cell in cells] / weights.sum()
+    return cells[0]._replace(landmarks=landmarks)
+
+
+def detect(
+    network: NetworkFile, pixels: Array, threshold: float, *, merge: bool = False
+) -> list[Detection]:
+    """Return the faces in an RGB array that score at least ``threshold``, best first.
+
+    Several cells see each face. The best one's landmarks are kept, or with ``merge`` the mean of
+    them all, which moves less when the photo shifts by a pixel.
+    """
+    groups: list[list[Detection]] = []
+    for cell in _cells(network, pixels, threshold):
+        same = (group for group in groups if _overlap(cell, group[0]) > _SAME_FACE_OVERLAP)
+        if group := next(same, None):
+            group.append(cell)
+        else:
+            groups.append([cell])
+    return [_merged(group) if merge else group[0] for group in groups]

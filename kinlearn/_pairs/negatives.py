@@ -122,4 +122,4 @@ def draw_negatives(
         raise ValueError(f"{where} holds one family only, so it has no non-kin pair to draw.")
     negatives = np.column_stack([pairs.index[:, 0], pairs.index[donor, 1]])
     index = np.vstack([pairs.index, negatives])
-    return Pairs(pairs.faces, index, pairs.families), np.repeat([1, 0], n)
+    return pairs.with_index(index), np.repeat([1, 0], n)

@@ -10,13 +10,41 @@ from .._utils.typing import Array
 
 
 class CropPath(str):
-    """A path that its loader vouches for as a face crop."""
+    """A path that its loader vouches for as a face crop, even once it has left its ``Pairs``."""
 
     __slots__ = ()
 
 
 def is_file(face: object) -> bool:
     return isinstance(face, str | os.PathLike)
+
+
+def is_stream(face: object) -> bool:
+    return hasattr(face, "read")
+
+
+def _content(stream: Any) -> bytes:
+    """Read an open file from its start, and leave it where it was."""
+    if not stream.seekable():
+        return bytes(stream.read())
+    if not isinstance(stream.read(0), bytes):
+        raise ValueError(f"{stream!r} is open as text. Open an image with the mode 'rb'.")
+    place = stream.tell()
+    stream.seek(0)
+    content = stream.read()
+    stream.seek(place)
+    return bytes(content)
+
+
+def is_encoded(face: object) -> bool:
+    """Tell an image that is still to be decoded or converted from an array of numbers."""
+    return isinstance(face, str | os.PathLike | bytes | Image.Image) or is_stream(face)
+
+
+def _plain(face: Any) -> Any:
+    if is_stream(face):
+        return _content(face)
+    return face.detach().cpu().numpy() if hasattr(face, "detach") else face  # A torch tensor.
 
 
 def object_array(items: Any) -> Array:
@@ -27,10 +55,8 @@ def object_array(items: Any) -> Array:
 def as_faces(faces: Any) -> Array:
     """Return a numeric array ``(n_faces, ...)``, or a 1-D object array of paths and images."""
     if isinstance(faces, list | tuple):
-        kinds = {
-            None if is_file(face) or isinstance(face, Image.Image) else _layout(face)
-            for face in faces
-        }
+        faces = [face if isinstance(face, str | np.ndarray) else _plain(face) for face in faces]
+        kinds = {None if is_encoded(face) else _layout(face) for face in faces}
         if None in kinds or len(kinds) > 1:
             return object_array(faces)
     faces = np.asarray(faces)
@@ -38,8 +64,10 @@ def as_faces(faces: Any) -> Array:
         return faces.astype(object)
     if faces.dtype == object and faces.ndim > 1:
         return faces.astype(float)
-    if faces.dtype == object and faces.size and np.ndim(faces[0]) == 1:
-        return as_faces(list(faces))  # A DataFrame column with one embedding in each cell.
+    if faces.dtype == object and faces.ndim and faces.size:
+        first = faces[0]  # A DataFrame's column may hold an upload or an embedding in each cell.
+        if is_stream(first) or (not is_encoded(first) and np.ndim(first) == 1):
+            return as_faces(list(faces))
     return faces
 
 
@@ -47,6 +75,12 @@ def _layout(face: Any) -> tuple[Any, ...]:
     # Stacking uint8 and float images would put them on one scale, which they are not on.
     face = np.asarray(face)
     return (face.shape, face.dtype if face.ndim > 1 else None)
+
+
+def join_faces(*groups: Array) -> Any:
+    """Concatenate faces, without stacking images of different types or sizes."""
+    layouts = {(g.shape[1:], g.dtype if g.ndim != 2 else None) for g in groups}
+    return np.concatenate(groups) if len(layouts) == 1 else [f for g in groups for f in g]
 
 
 def file_stamp(path: Any) -> tuple[int, ...] | None:
@@ -66,11 +100,13 @@ class Pairs:
     Parameters
     ----------
     faces : array-like of shape (n_faces, ...)
-        Feature vectors, images or image paths.
+        Feature vectors, images, image paths or open image files.
     index : array-like of shape (n_pairs, 2)
         Each pair's rows in ``faces``, older relative first.
     families : array-like of shape (n_faces,), default=None
         Each face's family. Faces joined by kin pairs always count as one family.
+    cropped : bool, default=False
+        Vouch that every image is a face crop, so that no step refuses one.
 
     Examples
     --------
@@ -83,8 +119,10 @@ class Pairs:
            [4., 5.]])
     """
 
-    def __init__(self, faces: Any, index: Any, families: Any = None) -> None:
-        self.faces = as_faces(faces)
+    def __init__(
+        self, faces: Any, index: Any, families: Any = None, *, cropped: bool = False
+    ) -> None:
+        self.faces, self.cropped = as_faces(faces), cropped
         index = np.asarray(index)
         if self.faces.ndim == 0:
             raise ValueError("faces must be a sequence with one entry for each face.")
@@ -120,7 +158,15 @@ class Pairs:
         """Return the same pairs over another representation of the faces."""
         if len(faces) != len(self.faces):
             raise ValueError(f"Got {len(faces)} rows for {len(self.faces)} faces.")
-        return Pairs(faces, self.index, self.families)
+        return Pairs(faces, self.index, self.families, cropped=self.cropped)
+
+    def with_index(self, index: Any) -> "Pairs":
+        """Return other pairs of the same faces."""
+        return Pairs(self.faces, index, self.families, cropped=self.cropped)
+
+    def with_families(self, families: Any) -> "Pairs":
+        """Return the same pairs, with these labels for the faces' families."""
+        return Pairs(self.faces, self.index, families, cropped=self.cropped)
 
     def __len__(self) -> int:
         return len(self.index)
@@ -137,9 +183,9 @@ class Pairs:
         used = np.zeros(len(self.faces), dtype=bool)
         used[index] = True
         if used.all():
-            return Pairs(self.faces, index, self.families)
+            return self.with_index(index)
         families = None if self.families is None else self.families[used]
-        return Pairs(self.faces[used], (np.cumsum(used) - 1)[index], families)
+        return Pairs(self.faces[used], (np.cumsum(used) - 1)[index], families, cropped=self.cropped)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         if copy is False:
@@ -153,11 +199,21 @@ class Pairs:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.faces, self.index, self.families = state["faces"], state["index"], state["families"]
+        self.cropped = state.get("cropped", False)
 
     def __repr__(self) -> str:
         return f"<Pairs: {len(self)} pairs of {len(self.faces)} faces, shape {self.shape}>"
 
 
-def unpaired(faces: Any) -> Pairs:
+def unpaired(faces: Any, *, cropped: bool = False) -> Pairs:
     """Pair each face with itself, so that single faces can pass through pair steps."""
-    return Pairs(faces, np.arange(len(faces)).repeat(2).reshape(-1, 2))
+    if isinstance(faces, Pairs):
+        return faces
+    return Pairs(faces, np.arange(len(faces)).repeat(2).reshape(-1, 2), cropped=cropped)
+
+
+def vouched(pairs: Pairs) -> list[bool]:
+    """Tell for each face whether someone vouches that it is a crop."""
+    if pairs.cropped or pairs.faces.dtype != object:
+        return [pairs.cropped] * len(pairs.faces)
+    return [isinstance(face, CropPath) for face in pairs.faces]

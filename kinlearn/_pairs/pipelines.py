@@ -2,21 +2,41 @@
 
 from typing import Any
 
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from .steps import ImageTransformer
 
 
-def final_step(estimator: Any) -> Any:
-    """Return the estimator that decides, through pipelines and fitted searches."""
+def flat_steps(estimator: Any) -> list[Any]:
+    """List the steps that the data passes, through nested pipelines, searches and freezing."""
+    if isinstance(estimator, FrozenEstimator):
+        return flat_steps(estimator.estimator)
     if isinstance(estimator, Pipeline):
-        return final_step(estimator[-1])
-    return (
-        final_step(estimator.best_estimator_)
-        if hasattr(estimator, "best_estimator_")
-        else estimator
-    )
+        steps = (step for _, step in estimator.steps if step not in (None, "passthrough"))
+        return [inner for step in steps for inner in flat_steps(step)]
+    if hasattr(estimator, "best_estimator_"):
+        return flat_steps(estimator.best_estimator_)
+    return [estimator]
+
+
+def final_step(estimator: Any) -> Any:
+    """Return the estimator that decides."""
+    return flat_steps(estimator)[-1]
+
+
+def _members(value: Any) -> list[Any]:
+    if isinstance(value, list | tuple):
+        return [member for item in value for member in _members(item)]
+    return [value] if isinstance(value, BaseEstimator) else []
+
+
+def entry_steps(estimator: Any) -> list[Any]:
+    """List the steps that get the data first, of which a fusion or a union has several."""
+    first = flat_steps(estimator)[0]
+    members = _members(list(first.get_params(deep=False).values()))
+    return [step for member in members for step in entry_steps(member)] or [first]
 
 
 def hoist_image_steps(estimator: Any, X: Any, n_jobs: int | None = None) -> tuple[Any, Any]:
@@ -30,5 +50,5 @@ def hoist_image_steps(estimator: Any, X: Any, n_jobs: int | None = None) -> tupl
         step = clone(estimator[0])
         if n_jobs is not None and "n_jobs" in step.get_params():
             step.set_params(n_jobs=n_jobs)
-        estimator, X = estimator[1:], step.transform(X)
+        estimator, X = estimator[1:], step.fit_transform(X)
     return estimator, X

@@ -2,13 +2,12 @@
 
 from typing import Any, Self
 
-import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
 from .._utils.stored import Stored
 from .._utils.typing import Array
-from .pairs import Pairs, unpaired
+from .pairs import Pairs
 from .validation import as_image_pairs
 
 
@@ -19,9 +18,10 @@ class PairTransformer(Stored, TransformerMixin, BaseEstimator):
         """Leave the output as it is: a flat table would let later steps mix the two faces."""
         return self
 
-    def _map_quickly(self, faces: Array) -> Array:
-        """Transform single faces, in no more precision than they have."""
-        return np.asarray(self.transform(unpaired(faces)).faces)
+    def transform_quickly(self, pairs: Pairs) -> Pairs:
+        """Like ``transform``, for a search: in no more precision than the faces have."""
+        result: Pairs = self.transform(pairs)
+        return result
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -30,7 +30,10 @@ class PairTransformer(Stored, TransformerMixin, BaseEstimator):
 
 
 class ImageTransformer(PairTransformer):
-    """A step that treats each image by itself and learns nothing from the data."""
+    """A step that treats each image by itself and learns nothing from the data.
+
+    One that wants face crops says which by its property ``input_framing``.
+    """
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Return the step, which learns nothing from ``X``."""
@@ -50,8 +53,11 @@ class ImageTransformer(PairTransformer):
             ``Pairs`` for pairs, and an array with one row for each face for single faces.
         """
         pairs, single = as_image_pairs(X)
-        faces = self._transform_faces(pairs)
-        return faces if single else pairs.with_faces(faces)
+        result = self._transform_pairs(pairs)
+        return result.faces if single else result
+
+    def _transform_pairs(self, pairs: Pairs) -> Pairs:
+        return pairs.with_faces(self._transform_faces(pairs))
 
     def _transform_faces(self, pairs: Pairs) -> Array:
         raise NotImplementedError

@@ -12,9 +12,13 @@ from sklearn.utils import column_or_1d
 from xxhash import xxh3_64_intdigest, xxh3_128_digest
 
 from .._utils.typing import Array
-from .pairs import Pairs, as_faces, is_file, unpaired
+from .pairs import Pairs, as_faces, is_encoded, is_file, unpaired
 
 _FORMS = "an array (n_pairs, 2, ...), a table (n_pairs, 2 * n_features) or kinlearn.Pairs"
+_TWO_LISTS = (
+    "X looks like (parents, children), but must hold one pair in each row. "
+    "Pass list(zip(parents, children))."
+)
 
 
 def _array_digests(arrays: Array) -> list[bytes]:
@@ -23,6 +27,8 @@ def _array_digests(arrays: Array) -> list[bytes]:
 
 
 def _digest(face: Any) -> bytes:
+    if isinstance(face, bytes):
+        return xxh3_128_digest(face)
     if isinstance(face, Image.Image):
         header = repr((face.mode, face.size, face.getpalette(), face.info))
         return xxh3_128_digest(header.encode() + face.tobytes())
@@ -43,6 +49,8 @@ def _all_faces(X: Any) -> Array:
         raise TypeError("Sparse input is not supported; convert it with X.toarray().")
     if isinstance(X, list | tuple) and X and all(_is_pair(row) for row in X):
         return as_faces([face for row in X for face in row])
+    if _is_two_lists(X):
+        raise ValueError(_TWO_LISTS)
     X = np.asarray(X)
     if X.ndim >= 2 and len(X) == 0:
         raise ValueError(f"X holds no pairs: its shape is {X.shape}.")
@@ -57,12 +65,27 @@ def _all_faces(X: Any) -> Array:
 
 
 def _is_face(item: Any) -> bool:
-    return is_file(item) or isinstance(item, Image.Image | np.ndarray | list | tuple)
+    return is_encoded(item) or _is_sequence(item)
+
+
+def _is_sequence(item: Any) -> bool:
+    return isinstance(item, list | tuple) or getattr(item, "ndim", 0) > 0
+
+
+def _first(items: Any) -> Any:
+    return next(iter(items), None)
+
+
+def _is_two_lists(X: Any, item_ndim: int = 1) -> bool:
+    """Tell ``(parents, children)``, whose faces are files or have at least ``item_ndim`` axes."""
+    if not (isinstance(X, list | tuple) and len(X) == 2 and all(map(_is_sequence, X))):
+        return False
+    face = _first(X[0])
+    return len(X[0]) != 2 and (is_encoded(face) or np.ndim(face) >= item_ndim)
 
 
 def _is_pair(row: Any) -> bool:
-    is_sequence = isinstance(row, list | tuple) or (isinstance(row, np.ndarray) and row.ndim > 0)
-    return is_sequence and len(row) == 2 and _is_face(row[0])
+    return _is_sequence(row) and len(row) == 2 and _is_face(_first(row))
 
 
 def as_pairs(X: Any) -> Pairs:
@@ -92,12 +115,12 @@ def as_pairs(X: Any) -> Pairs:
 
 def single_faces(X: Any) -> Array | None:
     """Return the images in ``X`` if they stand alone, and None if they come in pairs."""
-    if is_file(X) or isinstance(X, Image.Image):
+    if is_encoded(X):
         return as_faces([X])
     if isinstance(X, Pairs) or sparse.issparse(X):
         return None
     if isinstance(X, list | tuple):
-        return None if X and _is_pair(X[0]) else as_faces(X)
+        return None if X and (_is_pair(X[0]) or _is_two_lists(X, item_ndim=3)) else as_faces(X)
     X = np.asarray(X)
     if X.ndim == 3 and X.shape[1] != 2 and X.shape[2] in {3, 4}:
         return X[None]

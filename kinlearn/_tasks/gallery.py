@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.utils import check_scalar
 
 from .._classifiers.base import pair_scores
-from .._classifiers.matrix import join_faces, scorer_for
-from .._pairs.pairs import Pairs, as_faces
+from .._classifiers.matrix import scorer_for
+from .._pairs.pairs import Pairs, as_faces, join_faces
 from .._utils.typing import Array
 
 _SCORES_AT_ONCE = 2**19

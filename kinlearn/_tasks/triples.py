@@ -6,8 +6,7 @@ import numpy as np
 from sklearn.utils import check_consistent_length
 
 from .._classifiers.base import pair_scores
-from .._classifiers.matrix import join_faces
-from .._pairs.pairs import Pairs
+from .._pairs.pairs import Pairs, join_faces
 from .._utils.typing import Array
 from .gallery import face_list
 

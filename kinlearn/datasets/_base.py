@@ -11,7 +11,7 @@ from sklearn.utils import Bunch
 from .._faces.crops import read_crops
 from .._pairs.families import count_families, deal_families, find_families, hold_out
 from .._pairs.negatives import draw_negatives
-from .._pairs.pairs import CropPath, Pairs, object_array
+from .._pairs.pairs import CropPath, Pairs, object_array, vouched
 from .._utils.parameters import check_option, own_generator
 from .._utils.typing import Array, PathLike, Seed
 
@@ -77,8 +77,9 @@ def make_bunch(
     family = find_families(X, y == 1)
     paths = X.faces if X.faces.dtype == object else None
     faces = read_crops(X, 64) if load_images else X.faces
+    labels = family if X.families is None else X.families
     return Bunch(
-        X=Pairs(faces, X.index, family if X.families is None else X.families),
+        X=Pairs(faces, X.index, labels, cropped=paths is None or all(vouched(X))),
         y=y,
         relation=relation,
         fold=fold,

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from sklearn.utils import Bunch
 
-from .._faces.crops import align
-from .._faces.images import read_image
+from .._faces.framing import KINFACEW, align
+from .._faces.images import Photo
 from .._pairs.pairs import Pairs
 from .._utils.typing import Array, PathLike, Seed
 from ._base import TERMS, crop_paths, get_data_home, make_bunch, require
@@ -79,5 +79,5 @@ def load_cornell(*, data_home: PathLike | None = None, random_state: Seed = 0) -
     eyes = _eye_positions(folder)
     for i, path in enumerate(paths):
         if path.stem.lower() in eyes:
-            data.X.faces[i] = align(read_image(path), eyes[path.stem.lower()], 64)
+            data.X.faces[i] = align(Photo(path), eyes[path.stem.lower()] @ [1, 1j], KINFACEW)
     return data

@@ -1,20 +1,29 @@
 """What the hand-made descriptors share."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 from scipy import sparse
 from scipy.ndimage import gaussian_filter1d
 
-from .._faces.crops import crop_reader
-from .._faces.face_map import map_faces
+from .._faces.crops import map_crops
+from .._faces.framing import KINFACEW, Framing
 from .._pairs.pairs import Pairs
 from .._pairs.steps import ImageTransformer
 from .._solvers.pooling import centre_weights
 from .._utils.parameters import check_number
 from .._utils.typing import Array
 
-SIZE = 64
+SIZE = KINFACEW.size
+
+
+@cache
+def _keep_temporaries() -> None:
+    """Free one large buffer, after which glibc stops handing smaller ones back to the system.
+
+    The page faults of taking a block's temporary arrays again would triple a descriptor's time.
+    """
+    np.empty(30 * 2**20, dtype=np.uint8)
 
 
 class Descriptor(ImageTransformer):
@@ -22,15 +31,18 @@ class Descriptor(ImageTransformer):
 
     n_jobs: int | None
 
+    @property
+    def input_framing(self) -> Framing:
+        """The crops that this step is made for."""
+        return KINFACEW
+
     def _transform_faces(self, pairs: Pairs) -> Array:
-        settings = {**self.get_params(), "n_jobs": None}
-        return map_faces(
-            pairs,
-            crop_reader(pairs.faces, SIZE),
-            self._describe,
-            key=f"{type(self)}{settings}",
-            n_jobs=self.n_jobs,
-        )
+        key = f"{type(self)}{self.get_params() | {'n_jobs': None}}"
+        return map_crops(pairs, SIZE, self._describe_block, key=key, n_jobs=self.n_jobs)
+
+    def _describe_block(self, images: Array) -> Array:
+        _keep_temporaries()
+        return self._describe(images)
 
     def _describe(self, images: Array) -> Array:
         """Map uint8 images ``(n, 64, 64, 3)`` to float32 vectors."""

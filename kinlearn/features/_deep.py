@@ -1,71 +1,94 @@
 """Features from a pretrained network."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Hashable, Sequence
+from contextlib import nullcontext
+from functools import partial
 from numbers import Integral
 from typing import Any, Self
 
 from sklearn.utils import check_scalar
 
-from .._faces.crops import crop_reader
-from .._faces.face_map import map_faces
-from .._pairs.pairs import Pairs
+from .._faces.crops import map_crops
+from .._faces.framing import ARCFACE, KINFACEW, MAX_SIZE, Framing
+from .._networks.face_network import SFACE_MAP, FaceNetwork, outline
+from .._networks.files import NetworkFile, pinned_network, read_network
+from .._networks.pooling import Network, Pooling, extract
+from .._pairs.pairs import Pairs, is_file
 from .._pairs.steps import ImageTransformer
 from .._utils.extras import require_extra
 from .._utils.parameters import check_number, check_option
 from .._utils.typing import Array, PathLike
 
 _PIXELS_AT_ONCE = 2**18
+_DEFAULT_STAGES = {"resnet18": "layer1", "dinov2-small": "block12"}
+_TORCH_GRID = 4
 
 
 class DeepFeatures(ImageTransformer):
     """The pooled activations of chosen stages of a frozen network.
 
-    Early stages verify kin better than late ones. The output runs over stages, then channels,
-    then cells. It needs the extra ``torch``.
+    Inner stages verify kin better than a network's output. The features run over stages, then
+    channels, then cells. "sface" and ONNX files run on ONNX Runtime, and want crops in the
+    "arcface" framing of :class:`~kinlearn.preprocessing.FaceCropper`. The other networks need the
+    extra ``torch``.
 
     Parameters
     ----------
-    network : {"resnet18", "dinov2-small"} or torch.nn.Module, default="resnet18"
-        A module of yours gets ``(n, 3, size, size)`` images, standardised as for ImageNet.
+    network : str, path or torch.nn.Module, default="resnet18"
+        "sface", a face recognition network; "resnet18" or "dinov2-small", which know general
+        images; the path of an ONNX face network; or a module of yours, which gets
+        ``(n, 3, size, size)`` images, standardised as for ImageNet.
     stages : str or sequence of str, default=None
-        Names of submodules: "stem" and "layer1" to "layer4" for ResNet-18, "block1" to
-        "block12" for DINOv2. None means "layer1", "block12", or your module's output.
+        For SFace, "conv_1_relu" to "conv_14_relu" (the default) and its output "fc1". For
+        ResNet-18, "stem" and "layer1" (the default) to "layer4". For DINOv2, "block1" to
+        "block12" (the default). For your own network, any value in its graph or any of its
+        submodules, and by default its output.
     weights : "pretrained" or path, default="pretrained"
-        For a built-in network, weights from the model hub or from a local file.
-    size : int, default=64
-        The side to which faces are resized. DINOv2 works in patches of 14 pixels.
-    grid : int, default=4
-        Each map is averaged in this many cells along each side.
+        For ResNet-18 and DINOv2, the published weights or a local file.
+    size : int, default=None
+        The side to which faces are resized. None means an ONNX graph's own, and otherwise 64.
+        DINOv2 works in patches of 14 pixels.
+    grid : int, default=None
+        Each map is averaged in this many cells along each side. None keeps an ONNX network's
+        cells as they are, and otherwise means 4.
     pooling : {"mean", "covariance"}, default="mean"
         "covariance" ignores the grid, and gives the covariance of the channels.
-    sqrt : bool, default=True
-        Take the signed square root.
+    sqrt : bool, default=None
+        Take the signed square root. None means to do so for torch networks alone.
     focus : float, default=0.0
         Weigh a cell at the distance ``r`` from the centre by ``exp(-focus * r**2)``, where
         ``r`` is 1 at the middle of an edge.
     mirror : bool, default=True
         Average the features of the face and its mirror image.
+    pixel_range : (float, float), default=None
+        What an ONNX network wants for black and white. None means the usual (-1, 1), and
+        (0, 255) for SFace, which scales by itself.
     device : str, default="auto"
-        "auto" takes a CUDA GPU if there is one.
+        For torch networks. "auto" takes a CUDA GPU if there is one.
     n_jobs : int, default=None
         The number of joblib workers. They share torch's threads between them.
 
     Attributes
     ----------
     weights_ : dict of ndarray
-        A built-in network's weights, so that a saved model needs no download.
+        The weights of ResNet-18 or DINOv2, so that a saved model needs no download.
+    graph_ : object
+        An ONNX network's bytes, for the same reason.
 
     Examples
     --------
-    >>> import torch
-    >>> from kinlearn.datasets import make_kin_faces
+    >>> from skimage.data import astronaut
     >>> from kinlearn.features import DeepFeatures
-    >>> DeepFeatures(torch.nn.Conv2d(3, 8, 3), grid=2).transform(make_kin_faces(5).X).shape
-    (10, 2, 32)
+    >>> from kinlearn.preprocessing import FaceCropper
+    >>> crops = FaceCropper(framing="arcface").transform([astronaut()])
+    >>> DeepFeatures("sface", "fc1").transform(crops).shape
+    (1, 128)
     """
 
-    _stored = ("weights_", "weights_id_")
-    _local, _paths = (("device", "auto"),), (("weights", ("pretrained",)),)
+    _stored = ("weights_", "weights_id_", "graph_")
+    _local = (("device", "auto"),)
+    _paths = (("weights", ("pretrained",)),)
 
     def __init__(
         self,
@@ -73,12 +96,13 @@ class DeepFeatures(ImageTransformer):
         stages: str | Sequence[str] | None = None,
         *,
         weights: PathLike = "pretrained",
-        size: int = 64,
-        grid: int = 4,
+        size: int | None = None,
+        grid: int | None = None,
         pooling: str = "mean",
-        sqrt: bool = True,
+        sqrt: bool | None = None,
         focus: float = 0.0,
         mirror: bool = True,
+        pixel_range: tuple[float, float] | None = None,
         device: str = "auto",
         n_jobs: int | None = None,
     ) -> None:
@@ -91,26 +115,65 @@ class DeepFeatures(ImageTransformer):
         self.sqrt = sqrt
         self.focus = focus
         self.mirror = mirror
+        self.pixel_range = pixel_range
         self.device = device
         self.n_jobs = n_jobs
 
+    @property
+    def input_framing(self) -> Framing:
+        """The crops that this step is made for."""
+        if not self._is_onnx:
+            return Framing(self.size or KINFACEW.size, KINFACEW.template)
+        own = None if self.network == "sface" else outline(self._graph()).size
+        return Framing(self.size or own or ARCFACE.size, ARCFACE.template)
+
+    @property
+    def outside_weights(self) -> bool:
+        """Whether the features rest on weights that were learned elsewhere, which they do."""
+        return True
+
     def fit(self, X: Any, y: Any = None) -> Self:
         """Load the weights. Nothing is learned from ``X``."""
-        self.weights_, self.weights_id_ = self._extraction().load(
-            self.network, self._stages(), self.weights
-        )
+        if self._is_onnx:
+            self.graph_ = self._load_graph()
+        else:
+            self.weights_, self.weights_id_ = self._torch().load(
+                self.network, self._stages(), self.weights
+            )
         return self
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters, and forget weights that no longer belong to them."""
         if params.keys() & {"network", "stages", "weights"}:
-            self.__dict__.pop("weights_", None)
+            for name in self._stored:
+                self.__dict__.pop(name, None)
         super().set_params(**params)
         return self
 
+    @property
+    def _is_onnx(self) -> bool:
+        if is_file(self.network):
+            return self.network not in _DEFAULT_STAGES
+        return isinstance(self.network, NetworkFile)
+
+    def _load_graph(self) -> NetworkFile:
+        if isinstance(self.network, NetworkFile):
+            return self.network
+        if self.network == "sface":
+            return pinned_network("sface")
+        if not os.path.isfile(os.path.expanduser(self.network)):
+            raise ValueError(
+                f"network must be one of {['sface', *_DEFAULT_STAGES]}, a torch module or an ONNX "
+                f"file, but there is no file {os.fspath(self.network)!r}."
+            )
+        return read_network(self.network)
+
+    def _graph(self) -> NetworkFile:
+        return self.graph_ if hasattr(self, "graph_") else self._load_graph()
+
     @staticmethod
-    def _extraction() -> Any:
-        require_extra("torch", "DeepFeatures")
+    def _torch() -> Any:
+        require_extra("torch", "DeepFeatures with this network")
         from .._networks import extraction
 
         return extraction
@@ -118,28 +181,52 @@ class DeepFeatures(ImageTransformer):
     def _stages(self) -> tuple[str, ...]:
         if self.stages:
             return (self.stages,) if isinstance(self.stages, str) else tuple(self.stages)
-        if isinstance(self.network, str):
-            return ("layer1",) if self.network == "resnet18" else ("block12",)
-        return ("",)
+        if self._is_onnx:
+            return (SFACE_MAP if self.network == "sface" else outline(self._graph()).output,)
+        return (_DEFAULT_STAGES[self.network] if isinstance(self.network, str) else "",)
 
-    def _transform_faces(self, pairs: Pairs) -> Array:
-        check_scalar(self.size, "size", Integral, min_val=16, max_val=1024)
-        check_scalar(self.grid, "grid", Integral, min_val=1)
+    def _pooling(self) -> Pooling:
         check_option("pooling", self.pooling, ("mean", "covariance"))
-        extraction, stages = self._extraction(), self._stages()
+        if self.grid is not None:
+            check_scalar(self.grid, "grid", Integral, min_val=1)
+        grid = self.grid or (None if self._is_onnx else _TORCH_GRID)
+        sqrt = not self._is_onnx if self.sqrt is None else self.sqrt
+        return Pooling(grid, self.pooling, sqrt, check_number("focus", self.focus), self.mirror)
+
+    def _runner(self) -> tuple[Network, Hashable]:
+        """Return the network, and a key for all that its activations depend on."""
+        stages = self._stages()
+        if self._is_onnx:
+            graph = self._graph()
+            low, high = self.pixel_range or ((0, 255) if graph.pinned_name == "sface" else (-1, 1))
+            return FaceNetwork(graph, stages, (low, high)), (graph.sha256, stages, low, high)
         if isinstance(self.network, str) and hasattr(self, "weights_"):
             weights, identity = self.weights_, self.weights_id_
         else:
-            weights, identity = extraction.load(self.network, stages, self.weights)
-        focus = check_number("focus", self.focus)
-        pooling = extraction.Pooling(self.grid, self.pooling, self.sqrt, focus, self.mirror)
-        with extraction.shared_threads(self.n_jobs):
-            return map_faces(
+            weights, identity = self._torch().load(self.network, stages, self.weights)
+        network = self._torch().Extractor(self.network, weights, stages, self.device)
+        return network, (identity, stages, str(self.device))
+
+    def _transform_faces(self, pairs: Pairs) -> Array:
+        if self.size is not None:
+            check_scalar(self.size, "size", Integral, min_val=16, max_val=MAX_SIZE)
+        pooling, size = self._pooling(), self.input_framing.size
+        network, key = self._runner()
+        with nullcontext() if self._is_onnx else self._torch().shared_threads(self.n_jobs):
+            return map_crops(
                 pairs,
-                crop_reader(pairs.faces, self.size),
-                extraction.Extractor(self.network, weights, stages, pooling, self.device),
-                key=(identity, stages, self.size, pooling, str(self.device)),
+                size,
+                partial(extract, network, pooling),
+                key=(key, size, pooling),
                 n_jobs=self.n_jobs,
-                size=max(1, min(32, _PIXELS_AT_ONCE // self.size**2)),
+                size=4 if self._is_onnx else max(1, min(32, _PIXELS_AT_ONCE // size**2)),
                 prefer="threads",
             )
+
+    def _stored_state(self) -> dict[str, Any]:
+        """Store an ONNX network itself, fitted or not, and never its path."""
+        state = super()._stored_state()
+        if self._is_onnx:
+            state["graph_"] = self._graph()
+            state["network"] = "sface" if self.network == "sface" else state["graph_"]
+        return state

@@ -2,7 +2,14 @@
 
 from ._adapters import FlattenPairs, PerFace
 from ._channels import ChannelWhitening
-from ._cropper import FaceCropper
+from ._cropper import FaceCropper, add_cropper
 from ._whitening import IntraClassWhitening
 
-__all__ = ["ChannelWhitening", "FaceCropper", "FlattenPairs", "IntraClassWhitening", "PerFace"]
+__all__ = [
+    "ChannelWhitening",
+    "FaceCropper",
+    "FlattenPairs",
+    "IntraClassWhitening",
+    "PerFace",
+    "add_cropper",
+]

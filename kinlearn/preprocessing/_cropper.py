@@ -7,18 +7,19 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from sklearn.pipeline import Pipeline
 from sklearn.utils import check_scalar
 
-from .._faces.cascade import find_faces
-from .._faces.crops import align, is_crop
+from .._faces.cropping import DETECTORS, Cropping, Wish, split_number
+from .._faces.decoding import FaceError
 from .._faces.face_map import map_faces
-from .._faces.images import FaceError, read_image, resized
-from .._pairs.pairs import CropPath, Pairs, is_file
+from .._faces.framing import FRAMINGS, MAX_SIZE, Framing
+from .._networks.files import NetworkFile, pinned_network
+from .._pairs.pairs import Pairs, as_faces, is_file, object_array, vouched
+from .._pairs.pipelines import entry_steps
 from .._pairs.steps import ImageTransformer
+from .._utils.parameters import check_option
 from .._utils.typing import Array
-
-# A second face this wide, relative to the largest, could be the one that was meant.
-_SIMILAR_SIZE = 0.6
 
 
 @contextmanager
@@ -30,20 +31,29 @@ def _naming(photo: Any) -> Iterator[None]:
 
 
 class FaceCropper(ImageTransformer):
-    """Cut the face out of each photo, upright and in KinFaceW's framing.
+    """Cut the face out of each image, upright and in one framing.
 
-    It uses given eye positions, or else a detector for roughly frontal faces that needs no
-    download. A photo with no face, or with several of similar size, is an error that names it.
+    Crops, portraits and whole photos are aligned by the same landmarks. An image with no face, or
+    with several of similar size, is an error that names it; ``"photo.jpg#2"`` then means the
+    second face from the left. A crop that its loader or ``Pairs(cropped=True)`` vouches for is
+    never refused: without landmarks it is only resized.
 
     Parameters
     ----------
-    size : int, default=64
-        The side of the crops, from 8 to 128 pixels.
+    size : int, default=None
+        The side of the crops, from 8 to 1024 pixels. None means the framing's usual side.
+    framing : {"kinfacew", "arcface"}, default="kinfacew"
+        Where the landmarks go: as in KinFaceW, usually at 64 pixels, or as face recognition
+        networks want them, usually at 112. :func:`add_cropper` chooses what a model needs.
+    detector : {"yunet", "cascade"}, default="yunet"
+        YuNet finds faces of any size and turn, and is downloaded on first use (0.1 MB). The
+        cascade needs no download, but is slow and finds only upright, frontal faces.
     eyes : dict, default=None
         Maps a photo's path to ``(x, y, x, y)``: the eye on the left, then the one on the
         right, in pixels of the photo as a viewer shows it. Other photos go to the detector.
+        A model file leaves this out.
     keep_crops : bool, default=False
-        Only resize images that are face crops already.
+        Only resize images that look like face crops already, without looking for a face.
     n_jobs : int, default=None
         The number of joblib workers.
 
@@ -53,59 +63,108 @@ class FaceCropper(ImageTransformer):
     >>> from kinlearn.preprocessing import FaceCropper
     >>> FaceCropper().transform([astronaut()]).shape
     (1, 64, 64, 3)
+    >>> FaceCropper(framing="arcface").transform([astronaut()]).shape
+    (1, 112, 112, 3)
     """
 
     _local = (("eyes", None),)
+    # The detector that a model file held. Otherwise it is fetched when a face needs it.
+    _network: NetworkFile | None = None
 
     def __init__(
         self,
-        size: int = 64,
+        size: int | None = None,
         *,
+        framing: str = "kinfacew",
+        detector: str = "yunet",
         eyes: Mapping[Any, Any] | None = None,
         keep_crops: bool = False,
         n_jobs: int | None = None,
     ) -> None:
         self.size = size
+        self.framing = framing
+        self.detector = detector
         self.eyes = eyes
         self.keep_crops = keep_crops
         self.n_jobs = n_jobs
 
     def find_eyes(self, photo: Any) -> Array:
         """Return ``(x, y, x, y)`` for every face in one photo, largest face first."""
+        cropping = self._cropping()
         with _naming(photo):
-            return np.reshape([face.eyes for face in find_faces(read_image(photo))], (-1, 4))
+            faces = cropping.find(cropping.open(as_faces([photo])[0]), every=True)
+        return np.array([face.landmarks[:2] for face in faces], complex).view(float).reshape(-1, 4)
 
     def crop(self, photo: Any, eyes: Any) -> Array:
         """Return the face of one photo whose eyes are at ``(x, y, x, y)``."""
         with _naming(photo):
-            return self._crop_one(photo, tuple(np.ravel(eyes)))
+            return self._cropping()(as_faces([photo])[0], Wish(tuple(np.ravel(eyes))))
 
-    def _transform_faces(self, pairs: Pairs) -> Array:
-        check_scalar(self.size, "size", Integral, min_val=8, max_val=128)
-        known = {os.path.abspath(path): eyes for path, eyes in (self.eyes or {}).items()}
-        given = [known.get(os.path.abspath(f)) if is_file(f) else None for f in pairs.faces]
-        return map_faces(
-            pairs,
-            self._crop_one,
-            key=("aligned", self.size, self.keep_crops),
-            arguments=[None if eyes is None else tuple(np.ravel(eyes)) for eyes in given],
+    def _cropping(self) -> Cropping:
+        check_option("framing", self.framing, FRAMINGS)
+        check_option("detector", self.detector, DETECTORS)
+        size = FRAMINGS[self.framing].size if self.size is None else self.size
+        check_scalar(size, "size", Integral, min_val=8, max_val=MAX_SIZE)
+        return Cropping(Framing(size, self.framing), self.detector, self.keep_crops, self._network)
+
+    def _transform_pairs(self, pairs: Pairs) -> Pairs:
+        photos, numbers = pairs, [None] * len(pairs.faces)
+        if pairs.faces.dtype == object:
+            sources, numbers = map(list, zip(*map(split_number, pairs.faces), strict=True))
+            photos = pairs.with_faces(object_array(sources))
+        known = {os.path.abspath(p): tuple(np.ravel(e)) for p, e in (self.eyes or {}).items()}
+        eyes = [
+            known.get(os.path.abspath(f)) if known and is_file(f) else None for f in pairs.faces
+        ]
+        cropping = self._cropping()
+        crops = map_faces(
+            photos,
+            cropping,
+            key=cropping.key,
+            arguments=list(map(Wish, eyes, numbers, vouched(pairs))),
             n_jobs=self.n_jobs,
             size=1,
-            prefer="processes",
+            prefer="processes" if self.detector == "cascade" else None,
         )
+        return Pairs(crops, pairs.index, pairs.families, cropped=True)
 
-    def _crop_one(self, photo: Any, eyes: tuple[float, ...] | None) -> Array:
-        image = read_image(photo)
-        if eyes is not None:
-            if len(eyes) != 4:
-                raise FaceError(f"has {len(eyes)} numbers for its eyes, not (x, y, x, y)")
-            return align(image, np.reshape(eyes, (2, 2)).astype(float), self.size)
-        if (self.keep_crops or isinstance(photo, CropPath)) and is_crop(photo, image):
-            return resized(image, self.size)
-        faces = find_faces(image)
-        if not faces:
-            raise FaceError("shows no face that the detector can find: crop it, or give its eyes")
-        rivals = sum(face.width >= _SIMILAR_SIZE * faces[0].width for face in faces)
-        if rivals > 1:
-            raise FaceError(f"shows {rivals} faces of similar size: crop it, or give one's eyes")
-        return align(image, faces[0].eyes, self.size)
+    def _stored_attributes(self) -> dict[str, Any]:
+        if self.detector != "yunet":
+            return {}
+        return {"_network": self._network or pinned_network("yunet")}
+
+
+def add_cropper(model: Any, **options: Any) -> Any:
+    """Put a :class:`FaceCropper` before a model, in the framing and size that its steps need.
+
+    Parameters
+    ----------
+    model : estimator
+        A model on face crops, fitted or not. One that has a cropper is returned as it is.
+    **options
+        For the cropper, such as ``detector`` and ``n_jobs``.
+
+    Returns
+    -------
+    Pipeline
+        The cropper, named "facecropper", and then the model's own steps.
+
+    Examples
+    --------
+    >>> from kinlearn import make_verifier
+    >>> from kinlearn.preprocessing import add_cropper
+    >>> add_cropper(make_verifier("ssml-lbp"), detector="cascade")[0]
+    FaceCropper(detector='cascade', size=64)
+    """
+    steps = entry_steps(model)
+    if any(isinstance(step, FaceCropper) for step in steps):
+        return model
+    wanted = [getattr(step, "input_framing", FRAMINGS["kinfacew"]) for step in steps]
+    # A face network depends on its template, and other steps only need the same one each time.
+    template = "arcface" if any(f.template == "arcface" for f in wanted) else "kinfacew"
+    cropper = FaceCropper(max(f.size for f in wanted), framing=template, **options)
+    if not isinstance(model, Pipeline):
+        return Pipeline([("facecropper", cropper), ("classifier", model)])
+    return type(model)(
+        **model.get_params(deep=False) | {"steps": [("facecropper", cropper), *model.steps]}
+    )

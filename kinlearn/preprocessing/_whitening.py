@@ -8,7 +8,7 @@ from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from .._pairs.families import count_families, find_families
-from .._pairs.pairs import Pairs, unpaired
+from .._pairs.pairs import Pairs
 from .._pairs.steps import PairTransformer
 from .._pairs.validation import as_labels, as_vector_pairs
 from .._solvers.scatter import difference_covariance
@@ -168,7 +168,9 @@ class IntraClassWhitening(KinWhitening):
     def _apply(self, faces: Array) -> Array:
         return _project(faces, self.mean_, self.components_)
 
-    def _map_quickly(self, faces: Array) -> Array:
-        faces = self._checked(unpaired(faces)).faces
-        dtype = np.result_type(faces.dtype, np.float32)
-        return _project(faces, self.mean_.astype(dtype), self.components_.astype(dtype))
+    def transform_quickly(self, pairs: Pairs) -> Pairs:
+        """Like ``transform``, for a search: in no more precision than the faces have."""
+        pairs = self._checked(pairs)
+        dtype = np.result_type(pairs.faces.dtype, np.float32)
+        mean, components = self.mean_.astype(dtype), self.components_.astype(dtype)
+        return pairs.with_faces(_project(pairs.faces, mean, components))

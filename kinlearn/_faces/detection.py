@@ -1,0 +1,185 @@
+"""Finding faces of any size and turn with YuNet.
+
+A pass over the photo proposes faces. Each is then looked at again, upright and at one size, so
+that its landmarks do not depend on the photo around it.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from .._networks import yunet
+from .._networks.files import NetworkFile
+from .._utils.typing import Array
+from .framing import cut, is_inside, locate
+from .images import Photo
+
+# A second face this wide, relative to the largest, could be the one that was meant.
+SIMILAR_SIZE = 0.6
+
+# YuNet's scores: for a second look, for a face, and for a crop that need not be turned.
+_PROPOSED, _ACCEPTED, _CLEAR = 0.4, 0.75, 0.88
+# Most photos are the right way up, so a turned face must score higher by this much.
+_UPRIGHT_PRIOR = 0.01
+# The longer side of the photo in each kind of pass. A crop needs a margin around it.
+_CROP_PASS, _FIRST_PASS, _WIDE_PASS, _FINEST_PASS = 96, 320, 640, 4096
+_CROP_MARGIN = 16
+_LARGEST_CROP = 256
+# One pass covers faces of several sizes, so the next may be this much finer.
+_SCALE_STEP = 3
+# Below this width in a pass, other faces of the same size may have been missed.
+_SURE_WIDTH = 20
+# The side of a second look, in pixels and in widths of the face.
+_PATCH, _PATCH_WIDTHS = 128, 2.0
+# The side of the "arcface" square in widths of YuNet's box.
+_FRAME_WIDTHS = 1.37
+_MIRRORED = [1, 0, 2, 4, 3]
+_QUARTERS = (0, 1, 3, 2)
+
+
+class Face(NamedTuple):
+    """A face in a photo. ``across`` is the vector from its left edge to its right one."""
+
+    score: float
+    centre: complex
+    across: complex
+    landmarks: Array
+
+    @property
+    def width(self) -> float:
+        return abs(self.across)
+
+
+def _placed(found: yunet.Detection, origin: complex, step: complex) -> Face:
+    """Move a detection from a view, in which one pixel to the right is ``step``, to the photo."""
+    width = min(found.extent.real, found.extent.imag)
+    return Face(
+        found.score, origin + step * found.centre, step * width, origin + step * found.landmarks
+    )
+
+
+def _one_pass(network: NetworkFile, photo: Photo, side: int, quarters: int) -> list[Face]:
+    """Propose faces in the photo, scaled to ``side`` and turned anticlockwise by quarters."""
+    step = max(photo.size) / side
+    size = [max(1, round(extent / step)) for extent in photo.size]
+    view = photo.view(step)[0].resize(size, Image.Resampling.BILINEAR, reducing_gap=1)
+    pixels = np.rot90(np.asarray(view), quarters)
+    if side == _CROP_PASS:
+        pixels = np.pad(pixels, [(_CROP_MARGIN, _CROP_MARGIN)] * 2 + [(0, 0)])
+    turned = step * 1j**quarters
+    origin = (complex(*photo.size) - turned * complex(*pixels.shape[1::-1])) / 2
+    faces = [_placed(found, origin, turned) for found in yunet.detect(network, pixels, _PROPOSED)]
+    return [face for face in faces if is_inside(np.array(face.centre), photo.size)]
+
+
+def _central(network: NetworkFile, patch: Array) -> yunet.Detection | None:
+    middle = _PATCH / 2 * (1 + 1j)
+    width = _PATCH / _PATCH_WIDTHS
+    for found in yunet.detect(network, patch, _PROPOSED, merge=True):
+        if abs(found.centre - middle) < width / 2 and 0.5 < found.extent.real / width < 2:
+            return found
+    return None
+
+
+def _quarters_of(face: Face) -> int:
+    return round(np.angle(face.across) / (np.pi / 2)) % 4
+
+
+def _plausibility(face: Face) -> float:
+    return face.score + _UPRIGHT_PRIOR * (_quarters_of(face) == 0)
+
+
+def _best_turn(network: NetworkFile, photo: Photo, face: Face) -> Face | None:
+    """Look at a face from four sides. YuNet also sees faces that are upside down."""
+    side = _PATCH_WIDTHS * face.across
+    patch, looks = cut(photo, face.centre, side, _PATCH, Image.Resampling.BILINEAR), []
+    for quarters in _QUARTERS:
+        if found := _central(network, np.rot90(patch, quarters)):
+            turned = side * 1j**quarters
+            looks.append(_placed(found, face.centre - turned * (0.5 + 0.5j), turned / _PATCH))
+    return max(looks, key=_plausibility, default=None)
+
+
+def _settled(network: NetworkFile, photo: Photo, face: Face) -> Face | None:
+    """Measure the landmarks again, on the levelled face and on its mirror image."""
+    centre, frame = locate(face.landmarks, "arcface")
+    if not (is_inside(np.array(centre), photo.size) and frame):
+        return None
+    # Landmarks understate the size of a face that is turned away, so the box sets a floor.
+    side = _PATCH_WIDTHS * frame * max(1 / _FRAME_WIDTHS, 0.8 * face.width / abs(frame))
+    patch = cut(photo, centre, side, _PATCH, Image.Resampling.BILINEAR)
+    direct, mirrored = _central(network, patch), _central(network, patch[:, ::-1])
+    if direct is None or mirrored is None:
+        return None
+    mean = yunet.Detection(
+        (direct.score + mirrored.score) / 2,
+        (direct.centre + _PATCH - mirrored.centre.conjugate()) / 2,
+        (direct.extent + mirrored.extent) / 2,
+        (direct.landmarks + _PATCH - mirrored.landmarks[_MIRRORED].conjugate()) / 2,
+    )
+    return _placed(mean, centre - side * (0.5 + 0.5j), side / _PATCH)
+
+
+def _confirmed(network: NetworkFile, photo: Photo, face: Face) -> Face | None:
+    upright = _best_turn(network, photo, face)
+    # YuNet understates a tilt, so each look corrects only a part of it.
+    nearly = upright and _settled(network, photo, upright)
+    return nearly and _settled(network, photo, nearly)
+
+
+def _sides(photo: Photo) -> list[int]:
+    """Return the scales to search, likeliest first, down to half of the photo's resolution."""
+    longer = max(photo.size)
+    if longer <= _LARGEST_CROP:
+        return [_CROP_PASS, _FIRST_PASS]
+    fine, side = [], min(longer // 2, _FINEST_PASS)
+    while side > 1.25 * _WIDE_PASS:
+        fine.append(side)
+        side //= _SCALE_STEP
+    return [_FIRST_PASS, _CROP_PASS, _WIDE_PASS, *reversed(fine)]
+
+
+def _passes(photo: Photo, found: list[Face]) -> Iterator[tuple[int, int]]:
+    """Yield sides and turns. Once faces are ``found``, the costly passes follow their turn."""
+    for side in _sides(photo):
+        for quarters in _QUARTERS:
+            if side < _WIDE_PASS or not found or quarters in map(_quarters_of, found):
+                yield side, quarters
+
+
+def find_faces(network: NetworkFile, photo: Photo, *, every: bool) -> list[Face]:
+    """Return the faces, largest first: ``every`` one, or the largest and any of similar size."""
+    found: list[Face] = []
+
+    def is_wanted(face: Face) -> bool:
+        if not every and any(face.width < 0.8 * SIMILAR_SIZE * other.width for other in found):
+            return False
+        return all(abs(face.centre - f.centre) > 0.5 * max(face.width, f.width) for f in found)
+
+    for side, quarters in _passes(photo, found):
+        for proposed in filter(is_wanted, _one_pass(network, photo, side, quarters)):
+            face = _confirmed(network, photo, proposed)
+            if face and face.score >= _ACCEPTED and is_wanted(face):
+                found.append(face)
+        if not every and any(
+            face.width * side / max(photo.size) >= _SURE_WIDTH and _quarters_of(face) == quarters
+            for face in found
+        ):
+            break
+    return sorted(found, key=lambda face: -face.width)
+
+
+def find_in_crop(network: NetworkFile, photo: Photo) -> Face | None:
+    """Return the face of an image that is known to be a crop, however doubtful it looks."""
+    middle, width = complex(*photo.size) / 2, min(photo.size)
+    doubtful = []
+    for quarters in _QUARTERS:
+        for proposed in _one_pass(network, photo, _CROP_PASS, quarters):
+            if abs(proposed.centre - middle) < width / 3 and proposed.width > width / 3:
+                is_plain = quarters == 0 and proposed.score >= _CLEAR
+                if face := (_settled if is_plain else _confirmed)(network, photo, proposed):
+                    return face
+                doubtful.append(proposed)
+    return max(doubtful, key=_plausibility, default=None)

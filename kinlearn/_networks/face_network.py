@@ -1,0 +1,64 @@
+"""Any ONNX face network, read at named layers."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from .._utils.typing import Array
+from .files import NetworkFile
+from .runtime import session
+
+SFACE_MAP = "conv_14_relu"
+
+
+class Outline(NamedTuple):
+    """What a graph takes and gives. ``size`` is None where it takes any."""
+
+    size: int | None
+    channels_last: bool
+    output: str
+    layers: tuple[str, ...]
+
+
+@lru_cache(maxsize=8)
+def outline(file: NetworkFile) -> Outline:
+    from .graphs import parse
+
+    graph = parse(file).graph
+    shape = [axis.dim_value for axis in graph.input[0].type.tensor_type.shape.dim]
+    if len(shape) != 4 or 3 not in (shape[1], shape[3]):
+        raise ValueError(f"The network must take RGB images, but its input has the shape {shape}.")
+    layers, reached = [], {graph.input[0].name}
+    for node in graph.node:
+        if reached.intersection(node.input):
+            reached.update(node.output)
+            layers.append(node.output[0])
+    return Outline(shape[2] or None, shape[1] != 3, graph.output[0].name, tuple(layers))
+
+
+@dataclass(frozen=True)
+class FaceNetwork:
+    """Maps RGB images in 0-255 to the activations of ``layers``."""
+
+    file: NetworkFile
+    layers: tuple[str, ...]
+    pixel_range: tuple[float, float]
+
+    def __post_init__(self) -> None:
+        known = outline(self.file).layers
+        if unknown := [layer for layer in self.layers if layer not in known]:
+            raise ValueError(
+                f"The network has no layer {unknown[0]!r}. Its last ones are {list(known[-12:])}."
+            )
+
+    def __call__(self, images: Array) -> list[Array]:
+        low, high = self.pixel_range
+        pixels = images if outline(self.file).channels_last else images.transpose(0, 3, 1, 2)
+        inputs = pixels.astype(np.float32, order="C") * np.float32((high - low) / 255) + low
+        runner = session(self.file, self.layers)
+        name = runner.get_inputs()[0].name
+        # Batches are no faster, and many graphs are fixed to one image.
+        results = [runner.run(None, {name: face[None]}) for face in inputs]
+        return [np.concatenate(layer) for layer in zip(*results, strict=True)]
