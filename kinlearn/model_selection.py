@@ -1,14 +1,15 @@
-"""Splitters that keep every face and family on one side of a split."""
+"""Splitters that keep every face, its copies and its family on one side of a split."""
 
 from collections.abc import Iterator
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import _safe_indexing, check_consistent_length, check_scalar
 
-from ._pairs.families import deal_families, find_families, hold_out, uncut_folds
+from ._faces.copies import families_with_copies
+from ._pairs.families import deal_families, hold_out, uncut_folds
 from ._pairs.validation import as_labels, as_pairs
 from ._utils.parameters import own_generator
 from ._utils.typing import Array, Seed, Split
@@ -18,6 +19,8 @@ __all__ = ["KinshipKFold", "KinshipShuffleSplit", "kinship_train_test_split"]
 
 class _KinshipSplitter(BaseCrossValidator):
     n_splits: int
+    # Under metadata routing, groups reach the splitter without being asked for.
+    __metadata_request__split: ClassVar = {"groups": True}
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         """Return the number of splits."""
@@ -38,7 +41,7 @@ class _KinshipSplitter(BaseCrossValidator):
         pairs = as_pairs(X)
         kin, _ = as_labels(np.ones(len(pairs)) if y is None else y, len(pairs), need_both=False)
         check_consistent_length(kin, groups)
-        family = find_families(pairs, kin, groups)
+        family = families_with_copies(pairs, kin, groups)
         for train, test in self._split(pairs.index, kin, family):
             if len(test) == 0 or len(np.unique(kin[train])) < len(np.unique(kin)):
                 raise ValueError(

@@ -142,7 +142,7 @@ def test_cornell_reads_x_as_the_row():
     root, pixels = Path("KinshipVerification"), np.zeros((100, 100, 3), np.uint8)
     pixels[28:33, 38:43] = pixels[28:33, 68:73] = 255
     for i in range(1, 11):
-        write_image(root / f"Parents/Parent_{i:03}.jpg", pixels)
+        write_image(root / f"Parents/Parent_{i:03}.jpg", pixels if i == 1 else None)
         write_image(root / f"Children/Child_{i:03}.jpg")
     (root / "groundtruth.txt").write_text("1\nParent_001.jpg\t30\t40\t30\t70\n")
     data = load_cornell(data_home=".")

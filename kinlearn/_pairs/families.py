@@ -1,5 +1,6 @@
 """Who is related to whom, and folds that keep relatives together."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,6 +13,12 @@ from .pairs import Pairs
 
 # A group of linked families stays whole if it overfills a fold by no more than this share.
 _SLACK = 0.08
+# A family outweighs the rest if it holds over a tenth of the pairs and three times an even share,
+# or if the families count for fewer than a quarter as many equal ones, and fewer than fifty.
+_LARGEST_SHARE, _EVEN_SHARES = 0.1, 3
+_EFFECTIVE_SHARE, _ENOUGH_FAMILIES = 0.25, 50
+# Two parents and six children are an ordinary family in any company.
+_ORDINARY_PAIRS = 12
 
 
 def in_order_of_use(values: Array) -> tuple[Array, Array]:
@@ -38,15 +45,17 @@ def chain(members: Array, labels: Any) -> Array:
     return np.column_stack([members, leaders[codes]])
 
 
-def find_families(pairs: Pairs, kin: Array, groups: Any = None) -> Array:
+def find_families(
+    pairs: Pairs, kin: Array, groups: Any = None, links: Array | None = None
+) -> Array:
     """Give each face its family's number.
 
-    Faces are one family if they share a label in ``pairs.families``, if a kin pair joins
-    them, or if they come first in pairs of one group. The numbers follow the order of the
-    pairs, so that they do not depend on how the faces are stored.
+    Faces are one family if they share a label in ``pairs.families``, if a kin pair or a row of
+    ``links`` joins them, or if they come first in pairs of one group. The numbers follow the
+    order of the pairs, so that they do not depend on how the faces are stored.
     """
     n_faces = len(pairs.faces)
-    edges = [pairs.index[kin]]
+    edges = [pairs.index[kin]] if links is None else [pairs.index[kin], links]
     if pairs.families is not None:
         edges.append(chain(np.arange(n_faces), pairs.families))
     if groups is not None:
@@ -55,6 +64,24 @@ def find_families(pairs: Pairs, kin: Array, groups: Any = None) -> Array:
     first_use = np.full(count, pairs.index.size)
     np.minimum.at(first_use, family[pairs.index.ravel()], np.arange(pairs.index.size))
     return np.argsort(np.argsort(first_use))[family]
+
+
+def is_name(labels: Array) -> Array:
+    """Tell which labels name a family in any data set. A number holds within its own set only."""
+    if labels.dtype.kind not in "OUST":
+        return np.zeros(len(labels), dtype=bool)
+    named = (isinstance(label, str) and label.strip("0123456789") != "" for label in labels)
+    return np.fromiter(named, dtype=bool, count=len(labels))
+
+
+def name_families(family: Array, labels: Array | None) -> Array:
+    """Label each face by the first name in its family, or by the family's number if it has none."""
+    if labels is None or not len(named := np.flatnonzero(is_name(labels))):
+        return family
+    names = np.arange(family.max() + 1).astype(str).astype(object)
+    numbers, first = np.unique(family[named], return_index=True)
+    names[numbers] = labels[named[first]]
+    return names.astype(str)[family]
 
 
 def count_families(family: Any, index: Array) -> int:
@@ -68,6 +95,36 @@ def sample_rows(group: Array, limit: int, rng: np.random.RandomState) -> Array:
     keep = np.empty(len(group), dtype=bool)
     keep[order] = np.arange(len(group)) - np.searchsorted(group[order], group[order]) < limit
     return keep
+
+
+def fair_size(owner: Array) -> int:
+    """Return the most pairs that a family can keep without outweighing the rest.
+
+    ``owner`` holds each pair's family.
+    """
+    sizes = np.unique(owner, return_counts=True)[1].astype(float)
+
+    def outweighs(limit: int) -> bool:
+        kept = np.minimum(sizes, limit)
+        share = kept / kept.sum()
+        too_large = share.max() > max(_LARGEST_SHARE, _EVEN_SHARES / len(sizes))
+        too_few = 1 / (share @ share) < min(_EFFECTIVE_SHARE * len(sizes), _ENOUGH_FAMILIES)
+        return bool(too_large or too_few)
+
+    larger = range(_ORDINARY_PAIRS + 1, int(sizes.max(initial=0)) + 1)
+    return _ORDINARY_PAIRS + bisect_left(larger, True, key=outweighs)
+
+
+def fair_rows(index: Array, kin: Array, family: Array, rng: np.random.RandomState) -> Array:
+    """Return the rows to keep so that no family outweighs the rest, in either class."""
+    kept = []
+    for rows in (np.flatnonzero(kin), np.flatnonzero(~kin)):
+        for side in (0, 1):
+            owner = family[index[rows, side]]
+            if np.bincount(owner).max(initial=0) > (limit := fair_size(owner)):
+                rows = rows[sample_rows(owner, limit, rng)]
+        kept.append(rows)
+    return np.sort(np.concatenate(kept))
 
 
 def deal_families(

@@ -1,6 +1,7 @@
 """The kinship benchmarks, users' own pair lists, and synthetic faces."""
 
 from ._cornell import load_cornell
+from ._embeddings import with_embeddings
 from ._fiw import load_fiw
 from ._kinfacew import fetch_kinfacew
 from ._pair_list import load_pairs, save_pairs
@@ -17,4 +18,5 @@ __all__ = [
     "load_tskinface",
     "make_kin_faces",
     "save_pairs",
+    "with_embeddings",
 ]

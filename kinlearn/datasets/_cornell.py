@@ -10,7 +10,8 @@ from .._faces.framing import KINFACEW, align
 from .._faces.images import Photo
 from .._pairs.pairs import Pairs
 from .._utils.typing import Array, PathLike, Seed
-from ._base import TERMS, crop_paths, get_data_home, make_bunch, require
+from ._base import TERMS, crop_paths, get_data_home, require
+from ._bunch import join_copies, make_bunch
 
 PAGE = "http://chenlab.ece.cornell.edu/projects/KinshipVerification/"
 
@@ -66,8 +67,10 @@ def load_cornell(*, data_home: PathLike | None = None, random_state: Seed = 0) -
         alone = sorted(parents.keys() ^ children.keys())[:5]
         raise ValueError(f"{folder} must hold a parent and a child for each number; check {alone}.")
     paths = [side[number] for number in sorted(parents) for side in (parents, children)]
+    X = Pairs(crop_paths(paths), np.arange(len(paths)).reshape(-1, 2))
+    X, notes = join_copies(X, np.ones(len(X), dtype=bool))
     data = make_bunch(
-        Pairs(crop_paths(paths), np.arange(len(paths)).reshape(-1, 2)),
+        X,
         None,
         relation=["all"] * len(parents),
         fold=None,
@@ -75,6 +78,8 @@ def load_cornell(*, data_home: PathLike | None = None, random_state: Seed = 0) -
         description=f"Cornell KinFace (Fang et al., 2010), which has no official folds. {TERMS}",
         random_state=random_state,
         load_images=True,
+        benchmark="Cornell KinFace",
+        notes=notes,
     )
     eyes = _eye_positions(folder)
     for i, path in enumerate(paths):

@@ -1,7 +1,6 @@
 """Downloading and unpacking an archive, all or nothing."""
 
 import shutil
-import tempfile
 import urllib.request
 import zipfile
 import zlib
@@ -10,6 +9,8 @@ from http.client import HTTPException
 from pathlib import Path
 
 from tqdm.auto import tqdm
+
+from .._utils.files import scratch_folder
 
 
 def download(url: str, file: Path) -> None:
@@ -24,7 +25,7 @@ def download(url: str, file: Path) -> None:
 
 def unpack(archive: Path, target: Path, marker: str, check: Callable[[Path], object]) -> None:
     """Move the archive's folder that holds ``marker`` to ``target``, once ``check`` accepts it."""
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".unpacking-") as scratch:
+    with scratch_folder(target.parent) as scratch:
         content = Path(scratch, "content")
         try:
             with zipfile.ZipFile(archive) as file:

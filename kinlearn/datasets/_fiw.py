@@ -9,7 +9,8 @@ from sklearn.utils import Bunch
 from .._pairs.pairs import Pairs
 from .._utils.parameters import own_generator
 from .._utils.typing import PathLike, Seed
-from ._base import TERMS, crop_paths, get_data_home, make_bunch, require
+from ._base import TERMS, crop_paths, get_data_home, require
+from ._bunch import join_copies, make_bunch
 from ._members import PAGE, family_of, image_pairs, in_different_photos, sample_links
 from ._table import check_contradictions, read_pair_table
 
@@ -74,13 +75,15 @@ def load_fiw(
         raise ValueError(f"No listed kin pair has images under {images}.")
     families = [family_of(name) or str(i) for i, name in enumerate(names)]
     name = "FIW, different photos" if different_photos else "FIW"
+    X = Pairs(crop_paths([f"{images}/{name}" for name in names]), index, families)[:]
+    X, copies = join_copies(X, kin) if table.fold is None else (X, [])
     return make_bunch(
-        Pairs(crop_paths([f"{images}/{name}" for name in names]), index, families),
+        X,
         None if kin.all() else kin.astype(int),
         relation=table.relation[rows],
         fold=None if table.fold is None else table.fold[rows],
         name=name,
         description=f"Families in the Wild (Robinson et al., 2018). {TERMS}",
         random_state=rng,
-        notes=notes,
+        notes=[*notes, *copies],
     )

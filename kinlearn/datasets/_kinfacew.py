@@ -1,7 +1,6 @@
 """KinFaceW-I and KinFaceW-II."""
 
 import sys
-import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +9,7 @@ from scipy.io.matlab import MatReadError
 from sklearn.utils import Bunch
 
 from .._pairs.pairs import Pairs
+from .._utils.files import scratch_folder
 from .._utils.parameters import check_option
 from .._utils.typing import PathLike
 from ._base import (
@@ -18,9 +18,9 @@ from ._base import (
     chosen_relations,
     crop_paths,
     get_data_home,
-    make_bunch,
     number_faces,
 )
+from ._bunch import make_bunch
 from ._download import download, unpack
 
 PAGE = "https://www.kinfacew.com"
@@ -51,6 +51,8 @@ def _read(folder: Path, relations: list[str], name: str) -> Bunch:
         name=name,
         description=f"{name}, with its official folds and non-kin pairs. {TERMS} {_CREDIT}",
         load_images=True,
+        benchmark=name,
+        headline="relations",
     )
 
 
@@ -69,7 +71,7 @@ def _install(folder: Path, download_if_missing: bool) -> None:
             return
         print(f"Downloading {name} from {PAGE}. {TERMS} {_CREDIT}", file=sys.stderr)
         folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".downloading-") as scratch:
+        with scratch_folder(folder.parent) as scratch:
             download(f"{PAGE}/dataset/{name}.zip", Path(scratch, archive.name))
             unpack(Path(scratch, archive.name), folder, "meta_data", check)
     except (OSError, ValueError) as error:

@@ -1,47 +1,79 @@
 """Users' own pairs, from and to a list."""
 
-import csv
 import os
 import unicodedata
 import warnings
+from functools import cache
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 from sklearn.utils import Bunch
 
-from .._pairs.families import find_families
+from .._pairs.families import fair_rows, find_families, name_families
 from .._pairs.pairs import Pairs, object_array
-from .._utils.files import atomic_write, text_cell
+from .._utils.files import atomic_write, check_output, csv_text, text_cell
+from .._utils.parameters import own_generator
 from .._utils.typing import Array, PathLike, Seed
-from ._base import crop_paths, make_bunch, number_faces
-from ._folders import read_family_folders
+from ._albums import read_family_folders
+from ._base import crop_paths, number_faces
+from ._bunch import join_copies, make_bunch
+from ._members import family_of
 from ._table import PairTable, check_contradictions, read_pair_table
+
+_SAVED_COLUMNS = ("parent", "child", "label", "relation", "family", "fold")
+
+
+def _as_the_system_opens(path: str) -> str:
+    """Tidy a path. After a link to a folder, ``..`` leads up from where the link points."""
+    climb, step, rest = path.rpartition(f"{os.sep}..{os.sep}")
+    return os.path.normpath(os.path.join(os.path.realpath(climb + step), rest) if step else path)
 
 
 def _locate(name: str, root: Path) -> str:
     """Return the file's path. macOS stores accents and Korean decomposed, and lists composed."""
-    path = os.path.normpath(os.path.join(root, name))
+    path = _as_the_system_opens(os.path.join(root, name))
     if name.isascii() or os.path.exists(path):
         return path
     spellings = (os.path.join(root, unicodedata.normalize(form, name)) for form in ("NFC", "NFD"))
-    return os.path.normpath(next(filter(os.path.exists, spellings), path))
+    return _as_the_system_opens(next(filter(os.path.exists, spellings), path))
+
+
+def locate_files(table: PairTable, root: PathLike | None) -> Pairs:
+    """Return a list's pairs as absolute paths, in its order."""
+    folder = Path(table.path.parent if root is None else root).expanduser().absolute()
+    paths, face_of = number_faces([_locate(name, folder)] for name in table.names)
+    return Pairs(object_array(paths), face_of[table.index, 0])
 
 
 def read_listed_files(path: PathLike, root: PathLike | None) -> tuple[Pairs, PairTable]:
     """Return a list's pairs of absolute paths, in its order, and its other columns."""
-    table = read_pair_table(path)
-    folder = Path(Path(path).parent if root is None else root).expanduser().absolute()
-    paths, face_of = number_faces([_locate(name, folder)] for name in table.names)
-    return Pairs(object_array(paths), face_of[table.index, 0]), table
+    table = read_pair_table(path, questions=True)
+    return locate_files(table, root), table
 
 
 def _face_families(X: Pairs, table: PairTable, kin: Array) -> Array:
-    """Spread the family column of the kin rows to the faces."""
-    if table.family is None:
-        return find_families(X, kin)
-    # A non-kin row may be filed under either of its families, so it links nobody.
-    alone = np.char.add("\n", table.line.astype(str))
-    return find_families(X, kin, np.where(kin & (table.family != ""), table.family, alone))
+    """Label the faces by the column ``family`` and by FIW's folders, where there are any."""
+    names = object_array([*map(family_of, X.faces)])
+    folders = np.where(names != "", names, np.arange(len(names))).astype(str)
+    groups = None
+    if table.family is not None:
+        # A non-kin row may be filed under either of its families, so it links nobody.
+        filed = kin & (table.family != "")
+        groups = np.where(filed, table.family, np.char.add("\n", np.arange(len(X)).astype(str)))
+        unnamed = filed & (names[X.index[:, 0]] == "")
+        names[X.index[unnamed, 0]] = table.family[unnamed]
+    return name_families(find_families(Pairs(X.faces, X.index, folders), kin, groups), names)
+
+
+def _read_list(path: Path, root: PathLike | None) -> tuple[Pairs, Array, PairTable, list[str]]:
+    table = read_pair_table(path)
+    X = locate_files(table, root)
+    kin = np.ones(len(X), dtype=bool) if table.kin is None else table.kin
+    if not kin.any():
+        raise ValueError(f"{path} lists no kin pairs.")
+    notes = check_contradictions(table, X.index)
+    return Pairs(X.faces, X.index, _face_families(X, table, kin)), kin, table, notes
 
 
 def load_pairs(
@@ -49,13 +81,15 @@ def load_pairs(
     *,
     root: PathLike | None = None,
     cropped: bool = False,
+    balance: bool = True,
     random_state: Seed = 0,
 ) -> Bunch:
-    """Load a CSV or TSV list of image pairs, or a folder of families.
+    """Load a list of image pairs, or a folder of families.
 
     A list has the columns ``parent`` and ``child``, and may have ``label``, ``relation``,
-    ``family`` and ``fold``. :ref:`own-photos` describes both layouts. Where all pairs are kin,
-    non-kin pairs are drawn, and a warning says so. Images are read when a step needs them.
+    ``family`` and ``fold``. :doc:`/lists` describes both layouts. Families that share a picture
+    become one. Where all pairs are kin, non-kin pairs are drawn. A warning and ``Bunch.notes``
+    say what was joined, drawn or left out.
 
     Parameters
     ----------
@@ -65,8 +99,11 @@ def load_pairs(
         The folder that a list's paths start from. None means the list's own folder.
     cropped : bool, default=False
         Vouch that every image is a face crop, so that none is checked or cropped again.
+    balance : bool, default=True
+        Keep a random part of the pairs of any family that would outweigh the rest. A list with
+        its own folds, or of labelled triples, always stays whole.
     random_state : int, RandomState or None, default=0
-        Seeds the folds and the non-kin pairs, where the list has none.
+        Seeds that part, and the folds and the non-kin pairs, where the list has none.
 
     Returns
     -------
@@ -81,22 +118,24 @@ def load_pairs(
     >>> load_pairs("pairs.csv").y
     array([1, 0])
     """
-    path = Path(path).expanduser()
+    path, rng = Path(path).expanduser(), own_generator(random_state)
     if path.is_dir():
-        rows = read_family_folders(path.absolute())
-        paths, index = number_faces((str(a), str(b)) for _, a, b in rows)
-        families = np.empty(len(paths), dtype=object)
-        families[index.T] = [family for family, _, _ in rows]
-        X, kin = Pairs(object_array(paths), index, families), np.ones(len(rows), dtype=bool)
-        relation, fold = np.full(len(rows), "all"), None
+        X, notes = read_family_folders(path.absolute())
+        kin, relation = np.ones(len(X), dtype=bool), np.full(len(X), "all")
+        fold = triples = None
     else:
-        X, table = read_listed_files(path, root)
-        kin = np.ones(len(X), dtype=bool) if table.kin is None else table.kin
-        if not kin.any():
-            raise ValueError(f"{path} lists no kin pairs.")
-        check_contradictions(table, X.index)
-        X = Pairs(X.faces, X.index, _face_families(X, table, kin))
-        relation, fold = table.relation, table.fold
+        X, kin, table, notes = _read_list(path, root)
+        relation, fold, triples = table.relation, table.fold, None if kin.all() else table.triples
+    X, copies = join_copies(X[:], kin)
+    notes += copies
+    if balance and fold is None and triples is None:
+        rows = fair_rows(X.index, kin, find_families(X, kin), rng)
+        if len(rows) < len(X):
+            notes.append(
+                f"{len(X) - len(rows):,} of {len(X):,} pairs were left out at random from the "
+                "largest families, which would outweigh the rest."
+            )
+            X, kin, relation = X[rows], kin[rows], relation[rows]
     data = make_bunch(
         X.with_faces(crop_paths(X.faces)) if cropped else X,
         None if kin.all() else kin.astype(int),
@@ -104,13 +143,14 @@ def load_pairs(
         fold=fold,
         name=path.absolute().name,
         description=f"The pairs of {path}.",
-        random_state=random_state,
+        random_state=rng,
+        notes=notes,
     )
-    if kin.all():
-        warnings.warn(
-            f"{path} holds kin pairs only, so {len(kin)} non-kin pairs were drawn across families.",
-            stacklevel=2,
-        )
+    if triples is not None:
+        data.triples = triples
+    if data.notes:
+        start = f"{path} holds kin pairs only." if kin.all() else f"{path}:"
+        warnings.warn(" ".join([start, *data.notes]), stacklevel=2)
     return data
 
 
@@ -135,15 +175,16 @@ def save_pairs(data: Bunch, path: PathLike) -> None:
     """
     if data.paths is None:
         raise ValueError(f"The faces of {data.name} are not files, so no list can name them.")
-    folder = Path(path).absolute().parent
+    folder, real = Path(path).expanduser().absolute().parent.resolve(), cache(os.path.realpath)
+    files = (os.path.join(real(head), name) for head, name in map(os.path.split, data.paths))
     # The leading "./" also keeps a spreadsheet from reading a name as a formula.
-    names = [f"./{Path(os.path.relpath(file, folder)).as_posix()}" for file in data.paths]
+    names = [f"./{Path(os.path.relpath(file, folder)).as_posix()}" for file in files]
     families = data.X.families[data.X.index[:, 0]]
-    rows = zip(data.X.index, data.y, data.relation, families, data.fold, strict=True)
-    with atomic_write(path) as scratch, scratch.open("w", encoding="utf-8-sig", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(["parent", "child", "label", "relation", "family", "fold"])
-        writer.writerows(
-            (names[a], names[b], int(label), text_cell(relation), text_cell(family), fold)
-            for (a, b), label, relation, family, fold in rows
-        )
+    columns = zip(data.X.index, data.y, data.relation, families, data.fold, strict=True)
+    rows = (
+        (names[a], names[b], int(label), text_cell(relation), text_cell(family), fold)
+        for (a, b), label, relation, family, fold in columns
+    )
+    check_output(path, data.paths)
+    with atomic_write(path) as scratch:
+        scratch.write_text(csv_text(chain([_SAVED_COLUMNS], rows)), "utf-8-sig", newline="")

@@ -11,7 +11,8 @@ from sklearn.utils import Bunch
 from .._pairs.pairs import Pairs
 from .._utils.parameters import check_option, own_generator
 from .._utils.typing import Array, PathLike, Seed
-from ._base import TERMS, crop_paths, get_data_home, make_bunch, number_faces, require
+from ._base import TERMS, crop_paths, get_data_home, number_faces, require
+from ._bunch import make_bunch
 from ._members import (
     PAGE,
     family_of,

@@ -8,7 +8,8 @@ from sklearn.utils import Bunch, check_scalar
 from .._pairs.pairs import Pairs
 from .._utils.parameters import check_number, own_generator
 from .._utils.typing import Seed
-from ._base import RELATIONS, make_bunch
+from ._base import RELATIONS
+from ._bunch import make_bunch
 from ._drawing import N_GENES, N_SCENE, draw_face
 
 
@@ -73,6 +74,7 @@ def make_kin_faces(
         relation=np.take(RELATIONS, family[children], mode="wrap"),
         fold=None,
         name="synthetic faces",
-        description="Synthetic drawn faces. A score on them says nothing about real faces.",
+        description="Synthetic drawn faces.",
+        notes=["A score on synthetic faces says nothing about real ones."],
         random_state=rng,
     )

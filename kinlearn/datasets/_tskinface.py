@@ -6,19 +6,20 @@ from pathlib import Path
 import numpy as np
 from sklearn.utils import Bunch
 
-from .._pairs.negatives import draw_negatives
+from .._pairs.families import find_families
 from .._pairs.pairs import Pairs
+from .._utils.parameters import own_generator
 from .._utils.typing import Array, PathLike, Seed
 from ._base import (
-    N_FOLDS,
     TERMS,
     chosen_relations,
     crop_paths,
     get_data_home,
-    make_bunch,
     number_faces,
     require,
 )
+from ._bunch import draw_inside_folds, make_bunch
+from ._folds import N_FOLDS
 
 PAGE = "https://parnec.nuaa.edu.cn/_upload/tpl/02/db/731/template731/pages/xtan/TSKinFace.html"
 
@@ -55,12 +56,10 @@ def _with_unrelated_triples(
 ) -> tuple[Pairs, Array, Array, Array]:
     """Return the fathers' pairs, kin and drawn, then the mothers' with the same children."""
     father = np.char.startswith(relation, "f")
-    # Face numbers stand in for the faces, so that they survive the draw.
-    numbered = X.with_faces(np.arange(len(X.faces)))[father]
-    drawn, y = draw_negatives(
-        numbered, fold=fold[father], relation=relation[father], random_state=random_state
-    )
-    fathers = drawn.faces[drawn.index]
+    family = find_families(X, np.ones(len(X), dtype=bool))
+    rng = own_generator(random_state)
+    strangers = draw_inside_folds(X, np.flatnonzero(father), family, fold, relation, rng)
+    fathers, y = np.vstack([X.index[father], strangers]), np.repeat([1, 0], len(strangers))
     mothers = np.column_stack([np.tile(X.index[~father, 0], 2), fathers[:, 1]])
     rows = np.concatenate([np.tile(np.flatnonzero(side), 2) for side in (father, ~father)])
     X = Pairs(X.faces, np.vstack([fathers, mothers]), X.families)
@@ -131,6 +130,8 @@ def load_tskinface(
         description=f"TSKinFace (Qin, Tan and Chen, 2015), with its official folds. {TERMS}",
         random_state=random_state,
         load_images=True,
+        benchmark="TSKinFace",
+        headline="relations",
     )
     if triples:
         data.triples = np.arange(len(X)).reshape(2, -1).T

@@ -56,7 +56,7 @@ class Benchmark:
                 f"flatters, this run gives {percent(self.result.best_threshold_accuracy)}."
             )
         if self.data.paths is None:
-            lines.append(self.data.DESCR.split(" One non-kin")[0])
+            lines.append(self.data.notes[0])
         return lines
 
     def as_dict(self) -> dict[str, Any]:

@@ -1,0 +1,117 @@
+"""Completing a loader's pairs to a data set."""
+
+from collections.abc import Iterable
+from html import escape
+from typing import Any
+
+import numpy as np
+from sklearn.utils import Bunch
+
+from .._faces.copies import families_with_copies
+from .._faces.crops import read_crops
+from .._pairs.families import find_families, name_families
+from .._pairs.negatives import draw_negatives
+from .._pairs.pairs import Pairs, vouched
+from .._utils.parameters import own_generator
+from .._utils.typing import Array, Seed
+from ._base import first_few
+from ._folds import UNTESTED, deal_folds, fold_splits
+
+_RELATIONS_SHOWN = 12
+
+
+class KinshipData(Bunch):
+    """A ``Bunch`` that describes itself in a few lines."""
+
+    def _facts(self) -> dict[str, str]:
+        return {
+            "pairs": f"{len(self.y):,}, of which {np.count_nonzero(self.y > 0):,} are kin",
+            "faces": f"{len(self.X.faces):,} in {len(np.unique(self.X.families)):,} families",
+            "relations": first_few(np.unique(self.relation).tolist(), _RELATIONS_SHOWN),
+            "folds": str(len(self.cv)),
+            "fields": ", ".join(self),
+        }
+
+    def __repr__(self) -> str:
+        facts = (f"  {name}: {value}" for name, value in self._facts().items())
+        return "\n".join([self.name, *facts, *(f"  {note}" for note in self.notes)])
+
+    def _repr_html_(self) -> str:
+        rows = (f"<tr><th>{k}</th><td>{escape(v)}</td></tr>" for k, v in self._facts().items())
+        text = escape(" ".join([self.DESCR, *self.notes]))
+        return f"<b>{escape(self.name)}</b><table>{''.join(rows)}</table><p>{text}</p>"
+
+
+def join_copies(X: Pairs, kin: Array) -> tuple[Pairs, list[str]]:
+    """Give families that share a picture one label, and return a note if any do."""
+    before, after = find_families(X, kin), families_with_copies(X, kin)
+    if not (n_joined := before.max() - after.max()):
+        return X, []
+    if after.max() == 0:
+        raise ValueError(f"All {n_joined + 1:,} families share pictures, so they are one family.")
+    note = f"{n_joined:,} families share a picture with another, and count as part of it."
+    return X.with_families(name_families(after, X.families)), [note]
+
+
+def draw_inside_folds(
+    X: Pairs, rows: Array, family: Array, fold: Array, relation: Array, rng: np.random.RandomState
+) -> Array:
+    """Return the faces of one non-kin pair for each of these kin rows."""
+    # Face numbers stand in for the faces, so that they survive the draw.
+    numbered = Pairs(np.arange(len(X.faces)), X.index[rows], family)
+    drawn, y = draw_negatives(numbered, fold=fold[rows], relation=relation[rows], random_state=rng)
+    return drawn.faces[drawn.index[y == 0]]
+
+
+def make_bunch(
+    X: Pairs,
+    y: Array | None,
+    *,
+    relation: Any,
+    fold: Any,
+    name: str,
+    description: str,
+    random_state: Seed = 0,
+    load_images: bool = False,
+    benchmark: str | None = None,
+    headline: str = "balanced",
+    notes: Iterable[str] = (),
+) -> Bunch:
+    """Complete a data set. Without ``y`` the pairs are kin, and without ``fold`` it deals folds.
+
+    Non-kin pairs are drawn where there are none: in the whole set, or in a fold that was dealt.
+    """
+    rng, notes, relation = own_generator(random_state), list(notes), np.asarray(relation)
+    X, kin = X[:], np.ones(len(X), dtype=bool) if y is None else y == 1
+    family = find_families(X, kin)
+    may_draw = y is None or fold is None
+    if fold is None:
+        fold = deal_folds(X.index, kin, family, rng)
+        if n_dropped := np.count_nonzero(fold == UNTESTED):
+            notes.append(
+                f"{n_dropped:,} of {np.count_nonzero(~kin):,} non-kin pairs join the families of "
+                "two folds, and are used for training only."
+            )
+    fold, index = np.asarray(fold), X.index
+    if may_draw and len(rows := np.flatnonzero(~np.isin(fold, fold[~kin]))):
+        index = np.vstack([index, draw_inside_folds(X, rows, family, fold, relation, rng)])
+        fold, relation = np.append(fold, fold[rows]), np.append(relation, relation[rows])
+        kin = np.append(kin, np.zeros(len(rows), dtype=bool))
+        where = "inside its fold" if y is None else "in the folds that had none"
+        notes.append(f"{len(rows):,} non-kin pairs were drawn, one for each kin pair {where}.")
+    faces = read_crops(X, 64) if load_images else X.faces
+    paths = X.faces if X.faces.dtype == object else None
+    labels = family if X.families is None else X.families
+    return KinshipData(
+        X=Pairs(faces, index, labels, cropped=paths is None or all(vouched(X))),
+        y=kin.astype(int),
+        relation=relation,
+        fold=fold,
+        cv=fold_splits(index, family, fold),
+        paths=paths,
+        name=name,
+        DESCR=description,
+        benchmark=benchmark,
+        headline=headline,
+        notes=notes,
+    )
