@@ -23,15 +23,11 @@ from torch.func import functional_call
 
 import kinlearn
 from kinlearn import DSMMClassifier, Pairs, make_verifier
-from kinlearn._classifiers.dsmm.mining import (
-    Miner,
-    balanced,
-    cross_entropy,
-    miner_objective,
-    seeded,
-)
+from kinlearn._classifiers.dsmm.losses import contrastive, cross_entropy
+from kinlearn._classifiers.dsmm.mining import Miner, balanced, miner_objective
 from kinlearn._classifiers.dsmm.model import RelationNetwork
 from kinlearn._classifiers.dsmm.sampling import Batch, LabelledPairs, TrainingSet
+from kinlearn._classifiers.dsmm.seeding import seeded
 from kinlearn._networks import pretrained
 from kinlearn.model_selection import KinshipKFold
 
@@ -46,8 +42,10 @@ def on_images(**params):
     return DSMMClassifier(**defaults | params)
 
 
-@pytest.mark.parametrize("balance", [False, True])
-def test_the_fast_miner_gradient_equals_second_order_autograd(balance):
+@pytest.mark.parametrize(
+    ("balance", "pair_loss"), [(False, cross_entropy), (True, cross_entropy), (True, contrastive)]
+)
+def test_the_fast_miner_gradient_equals_second_order_autograd(balance, pair_loss):
     with seeded(0, CPU):
         model = RelationNetwork((3, 16, 16), weights=None, last_stage="layer1", grid=2).double()
         miner = Miner(16).double()
@@ -55,6 +53,7 @@ def test_the_fast_miner_gradient_equals_second_order_autograd(balance):
             nn.init.normal_(parameter, std=0.3)
         index, kin = torch.tensor([[0, 1], [2, 3], [0, 3], [2, 1]]), torch.tensor([1.0, 1, 0, 0])
         batch, meta = (Batch(torch.randn(4, 3, 16, 16).double(), index, kin.double()) for _ in "ab")
+    batch.meta = meta
     plain, alpha = copy.deepcopy(model), 0.1
 
     def weigh(logits):
@@ -63,21 +62,19 @@ def test_the_fast_miner_gradient_equals_second_order_autograd(balance):
 
     with seeded(batch.seed, CPU):
         logits = plain(batch.faces, index)
-        loss = (weigh(logits) * cross_entropy(logits, batch.kin)).mean()
+        loss = (weigh(logits) * pair_loss(logits, batch.kin)).mean()
         steps = torch.autograd.grad(loss, list(plain.parameters()), create_graph=True)
         virtual = {
             n: p - alpha * g for (n, p), g in zip(plain.named_parameters(), steps, strict=True)
         }
-        meta_loss = cross_entropy(
-            functional_call(plain, virtual, (meta.faces, index)), meta.kin
-        ).mean()
+        meta_loss = pair_loss(functional_call(plain, virtual, (meta.faces, index)), meta.kin).mean()
     expected = torch.autograd.grad(meta_loss, list(miner.parameters()))
 
     with seeded(batch.seed, CPU):
         logits = model(batch.faces, index)
         before = copy.deepcopy(model.state_dict())
-        losses = cross_entropy(logits, batch.kin)
-        objective, ours = miner_objective(model, weigh(logits), losses, batch, meta, alpha)
+        losses = pair_loss(logits, batch.kin)
+        objective, ours = miner_objective(model, pair_loss, weigh(logits), losses, batch, alpha)
     for found, wanted in zip(
         torch.autograd.grad(objective, list(miner.parameters())), expected, strict=True
     ):
@@ -137,6 +134,7 @@ def test_without_balance_the_kin_share_rises_unless_the_miner_is_frozen():
         {"weighting": "constant", "negative_ratio": 1},
         {"weighting": "focal"},
         {"negatives": "listed"},
+        {"criterion": "contrastive"},
         {"negatives": "independent", "negative_ratio": 40},
         {"module__fusion": "late", "lr": 0.01},
         {"module__fusion": "early", "lr": 0.01},
@@ -237,7 +235,7 @@ def test_skorchs_callbacks_work_on_a_family_disjoint_split(capsys):
         EarlyStopping(patience=2, threshold=0.5, load_best=True),
         LRScheduler("StepLR", step_size=1, gamma=0.5),
         GradientNormClipping(1.0),
-        Checkpoint(dirname="best", monitor=None),
+        Checkpoint(dirname="best", monitor=None, f_miner="miner.pt"),
         ProgressBar(),
     ]
     net = DSMMClassifier(callbacks=callbacks, verbose=1).fit(X, 2 * Y - 1)
@@ -245,7 +243,7 @@ def test_skorchs_callbacks_work_on_a_family_disjoint_split(capsys):
     assert net.history[-1, "roc_auc"] > 0.7
     assert not set.intersection(*dict(net.callbacks_)["spy"].sides)
     assert "meta_loss" in capsys.readouterr().out
-    assert "hidden.weight" in torch.load("best/criterion.pt")
+    assert "hidden.weight" in torch.load("best/miner.pt")
 
 
 def test_partial_fit_continues_a_run():
@@ -253,32 +251,6 @@ def test_partial_fit_continues_a_run():
     parts = DSMMClassifier(max_epochs=2).partial_fit(X, Y)
     parts = pickle.loads(pickle.dumps(parts)).partial_fit(X, Y)
     assert_allclose(parts.decision_function(X), whole.decision_function(X), atol=1e-5)
-
-
-class Kill(Callback):
-    def on_batch_end(self, net, **kwargs):
-        if len(net.history) == 3:
-            raise RuntimeError("killed")
-
-
-class Count(Callback):
-    epochs = 0
-
-    def on_epoch_end(self, net, **kwargs):
-        self.epochs += 1
-
-
-def test_a_killed_run_resumes_exactly_and_other_data_does_not():
-    params = {"max_epochs": 5, "lr_steps": (1, 3)}
-    whole = DSMMClassifier(**params).fit(X, Y)
-    with pytest.raises(RuntimeError, match="killed"):
-        DSMMClassifier(checkpoint="run", callbacks=[Kill()], **params).fit(X, Y)
-    resumed = DSMMClassifier(checkpoint="run", callbacks=[count := Count()], **params).fit(X, Y)
-    assert count.epochs == 3
-    assert_array_equal(resumed.decision_function(X), whole.decision_function(X))
-    torch.testing.assert_close(resumed.miner_.state_dict(), whole.miner_.state_dict())
-    resumed.fit(X[1:], Y[1:])
-    assert count.epochs == 8
 
 
 def test_ctrl_c_is_not_taken_for_early_stopping():

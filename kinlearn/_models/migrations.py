@@ -29,6 +29,17 @@ def _frozen_from_1(state: State) -> State:
     return {"estimator": _upgraded(net, _FROM_VERSION[1])}
 
 
+def _dsmm_from_1(state: State) -> State:
+    """The miner was the criterion, the loss was cross-entropy, and images had 64 pixels."""
+
+    def renamed(node: Any) -> State:
+        return {name.replace("criterion_", "miner_", 1): v for name, v in _state(node).items()}
+
+    added = {"criterion": "cross-entropy", "image_size": 64, "device": "auto", "checkpoint": None}
+    state = state | {"params": _node(renamed(state["params"]) | added)}
+    return state | {"weights": _node(renamed(state["weights"]))} if "weights" in state else state
+
+
 def _cropper_from_1(state: State) -> State:
     return {"framing": "kinfacew", "detector": "cascade", **state}
 
@@ -40,6 +51,7 @@ def _deep_features_from_1(state: State) -> State:
 # For each old version, the classes whose state differs in the next one.
 _FROM_VERSION: dict[int, dict[str, Callable[[State], State]]] = {
     1: {
+        "DSMMClassifier": _dsmm_from_1,
         "DeepFeatures": _deep_features_from_1,
         "FaceCropper": _cropper_from_1,
         "FrozenEstimator": _frozen_from_1,

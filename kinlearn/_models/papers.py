@@ -38,7 +38,7 @@ def ssml_paper(feature: str) -> Pipeline:
 
 def dsmm_paper(dataset: str | None) -> Any:
     batch_size, negative_ratio = _PAPER_BATCHES.get(dataset or "", (16, 2))
-    net = kinlearn.DSMMClassifier(
+    return kinlearn.DSMMClassifier(
         module__last_stage="layer4",
         module__grid=1,
         module__cosine=False,
@@ -52,6 +52,3 @@ def dsmm_paper(dataset: str | None) -> Any:
         miner_lr=1e-4,
         symmetric=dataset not in _PAPER_BATCHES,
     )
-    import torch
-
-    return net.set_params(miner_optimizer=torch.optim.SGD)

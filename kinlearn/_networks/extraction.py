@@ -1,6 +1,5 @@
 """Running a frozen torch network, and reading it at named stages."""
 
-import math
 import threading
 import uuid
 from contextlib import AbstractContextManager, ExitStack
@@ -12,7 +11,6 @@ from typing import Any
 import joblib
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 from torch.nn.utils import fuse_conv_bn_eval
 
 from .._pairs.pairs import file_stamp
@@ -56,15 +54,6 @@ def shared_threads(n_jobs: int | None) -> AbstractContextManager[None]:
     return pretrained.using_threads(max(1, share))
 
 
-def _as_map(output: Tensor) -> Tensor:
-    """Lay a transformer's patch tokens out on their square, without the leading class tokens."""
-    if output.ndim != 3:
-        return output
-    side = math.isqrt(output.shape[1])
-    tokens = functional.layer_norm(output[:, -(side**2) :], output.shape[2:])
-    return tokens.mT.unflatten(2, (side, side))
-
-
 def _fold_batch_norms(network: nn.Module) -> None:
     """Merge each batch norm of a built-in network into the convolution before it."""
     for parent in list(network.eval().modules()):
@@ -103,7 +92,7 @@ class Extractor:
 
         def keep(stage: nn.Module, _: Any, output: Tensor) -> None:
             # A copy, because the next layer may work in place.
-            maps[stage] = _as_map(output).to("cpu", torch.float32, copy=True).numpy()
+            maps[stage] = pretrained.as_map(output).to("cpu", torch.float32, copy=True).numpy()
 
         stages = [module.get_submodule(stage) for stage in self._stages]
         with ExitStack() as hooks:

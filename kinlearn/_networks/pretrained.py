@@ -1,5 +1,6 @@
 """The built-in networks, their weights, and their input."""
 
+import math
 import os
 import pickle
 from collections.abc import Callable, Iterator, Mapping
@@ -11,11 +12,14 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
+from torch.nn import functional
 
 from .._utils.parameters import check_option
 from .._utils.typing import Array, PathLike
 from . import dinov2, resnet
 from .files import pinned_path
+
+IMAGENET_MEAN, IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
 class Architecture(NamedTuple):
@@ -68,8 +72,17 @@ def build(name: str, last_stage: str, state: Mapping[str, Tensor] | None) -> nn.
 def as_input(images: Array | Tensor, device: torch.device | str) -> Tensor:
     """Standardise ``(n, height, width, 3)`` pixels in 0-255 as for ImageNet, channels first."""
     pixels = torch.as_tensor(images).to(device, torch.float32)
-    mean, spread = 255 * pixels.new_tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
+    mean, spread = 255 * pixels.new_tensor([IMAGENET_MEAN, IMAGENET_SPREAD])
     return ((pixels - mean) / spread).permute(0, 3, 1, 2)
+
+
+def as_map(output: Tensor) -> Tensor:
+    """Lay a transformer's patch tokens out on their square, without the leading class tokens."""
+    if output.ndim != 3:
+        return output
+    side = math.isqrt(output.shape[1])
+    tokens = functional.layer_norm(output[:, -(side**2) :], output.shape[2:])
+    return tokens.mT.unflatten(2, (side, side))
 
 
 def resolve_device(device: str | torch.device) -> torch.device:

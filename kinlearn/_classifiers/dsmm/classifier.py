@@ -1,8 +1,8 @@
 """The DSMM estimator."""
 
-import warnings
-from collections.abc import Sequence
-from numbers import Integral, Real
+from collections.abc import Iterator, Sequence
+from functools import partial
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -11,20 +11,37 @@ from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from ..._faces.crops import read_crops
-from ..._pairs.families import count_families, find_families
+from ..._faces.framing import MAX_SIZE, Framing
+from ..._pairs.families import find_families
 from ..._pairs.pairs import Pairs
 from ..._pairs.validation import as_labels, as_pairs, as_vector_pairs, holds_images
 from ..._utils.parameters import check_memory, check_number, check_option, own_generator
+from ..._utils.stored import NOT_STORED
 from ..._utils.typing import Array, PathLike, Seed
-from ...model_selection import KinshipShuffleSplit
 from ..base import PairClassifier, check_direction
-from .checkpoint import checkpoint_file, read_checkpoint, write_checkpoint
+from .backbones import framing_of
+from .checkpoint import RunFile
 from .export import export_net, restore_net
+from .face_network import reduced_precision
+from .holdout import split, with_more_negatives
 from .mining import Miner
 from .model import COHORT_SIZE, RelationNetwork
-from .net import Interrupted, MiningNet
-from .sampling import CROP, PADDED, LabelledPairs, TrainingSet, thinned, with_more_negatives
-from .scoring import embed_faces, score_pairs
+from .net import MiningNet
+from .sampling import Cutting, LabelledPairs, TrainingSet
+from .scoring import backbone_maps, embed_faces, score_pairs
+
+# What "auto" means, for any other backbone and for SFace.
+_AUTO: dict[str, tuple[Any, Any]] = {
+    "weighting": ("meta", "constant"),
+    "criterion": ("cross-entropy", "contrastive"),
+    "negative_ratio": (4, 16),
+    "max_epochs": (10, 2),
+}
+# The paper resizes faces to 73 pixels, and cuts 64 from them.
+_PADDING = 73 / 64
+_SMALLEST_IMAGE = 16
+# The feature backbone is a square matrix, with its gradients and its optimiser's state.
+_BYTES_PER_WEIGHT = 40
 
 
 class DSMMClassifier(PairClassifier, MiningNet):
@@ -32,55 +49,66 @@ class DSMMClassifier(PairClassifier, MiningNet):
 
     A relation network scores a pair. It trains on batches with ``negative_ratio`` non-kin pairs
     for each kin pair, and a miner learns to weigh them so that one step helps most on a balanced
-    meta batch. On images the backbone is ResNet-18, and on feature vectors a linear map. It
-    needs the extra ``torch``.
+    meta batch. The backbone is ResNet-18, SFace or your own on images, and a linear map on feature
+    vectors. It needs the extra ``torch``, and :doc:`/dsmm` is its guide.
 
     Parameters
     ----------
     module : class, default=RelationNetwork
         The kinship model, which these nested parameters shape:
 
-        - ``module__backbone``: a torch module of yours, for one face, in place of ours.
+        - ``module__backbone``: "sface", or a torch module of yours for one face. The default is
+          ResNet-18, or the linear map.
         - ``module__weights``: "pretrained" (the default), a file, or None for random weights.
         - ``module__last_stage``: where ResNet-18 is cut, "stem" or "layer1" to "layer4".
           The default is "layer2".
-        - ``module__frozen``: the last stage that is not trained, or None (the default).
-        - ``module__grid``: feature maps are pooled to this many cells a side (4).
+        - ``module__frozen``: the last stage that is not trained, or None. The default is None
+          for ResNet-18, and "conv_11" of SFace's "conv_1" to "conv_14".
+        - ``module__grid``: maps and tokens are pooled to this many cells a side (4).
+          SFace's map is projected instead.
         - ``module__fusion``: "relation" (the default), "late" or "early".
         - ``module__relation_units``, ``module__hidden_units``: the widths of h (8) and r (32).
         - ``module__cosine``: whether the embeddings' cosine is added to r's output (True).
         - ``module__dropout``: the dropout on the embeddings (0.2).
-    weighting : {"meta", "constant", "focal"}, default="meta"
+    weighting : {"auto", "meta", "constant", "focal"}, default="auto"
         The miner; a weight of ``1 / negative_ratio`` for non-kin pairs; or that and focal loss.
+        "auto" is "meta", but "constant" for SFace.
     balance : bool, default=True
         Keep the two classes' total weights equal, so that the miner chooses within each. In the
         paper it also sets that share, and then hardly learns which labels to doubt.
-    negative_ratio : int, default=4
-        The paper's C. 1 gives balanced batches.
+    negative_ratio : int or "auto", default="auto"
+        The paper's C. 1 gives balanced batches. "auto" is 4, but 16 for SFace.
     negatives : {"shared", "independent", "listed"}, default="shared"
         Draw non-kin pairs among a batch's own faces, which are then encoded once; from all
         faces, as in the paper; or from the non-kin pairs of ``X``.
     batch_size : int, default=32
         The paper's m, the number of kin pairs in a batch.
-    max_epochs : int, default=10
+    max_epochs : int or "auto", default="auto"
         The number of epochs. One has as many kin pairs as show each face once: all of them,
-        unless faces are in several.
+        unless faces are in several. "auto" is 10, but 2 for SFace.
     optimizer : class, default=torch.optim.Adam
         The kinship model's optimiser, with ``optimizer__`` parameters.
     lr : float, default=1e-3
         Its learning rate.
     lr_steps : sequence of int, default=()
         The numbers of epochs after which ``lr`` falls to a tenth.
-    criterion : class, default=Miner
-        The miner, whose width is ``criterion__hidden_units`` (512).
+    criterion : {"auto", "cross-entropy", "contrastive"}, callable or class, default="auto"
+        The pair loss. One of yours maps ``(logits, kin)`` to a loss for each pair, where ``kin``
+        is 1.0 or 0.0. "auto" is "cross-entropy", but "contrastive" for SFace.
+    miner : class, default=Miner
+        The miner, whose width is ``miner__hidden_units`` (512).
     miner_optimizer : class, default=torch.optim.Adam
-        The miner's optimiser. Under the paper's plain descent it hardly moves.
+        The miner's optimiser.
     miner_lr : float, default=3e-4
         The paper's beta. 0 freezes the miner.
     virtual_lr : float, default=1e-3
         The paper's alpha, the size of the virtual step.
+    image_size : int or "auto", default="auto"
+        The side of the backbone's input. "auto" is 64 for ResNet-18 and 112 for SFace. For yours
+        it is the size that a torchvision, timm or transformers model states, or else 64.
     augment : bool, default=True
-        Resize images to 73 pixels, cut 64 at random, and flip half of them.
+        Flip half of the images. Except for SFace, also enlarge them by a seventh, and cut
+        ``image_size`` pixels at random.
     symmetric : bool, default=True
         Average the scores of a pair in both orders.
     train_split : float, splitter or None, default=0.15
@@ -96,7 +124,7 @@ class DSMMClassifier(PairClassifier, MiningNet):
     verbose : int, default=0
         Whether to print a line for each epoch.
     **kwargs
-        Nested parameters, ``callbacks``, ``warm_start`` and the rest of ``skorch.NeuralNet``.
+        Nested parameters, and ``callbacks`` and ``warm_start`` as in ``skorch.NeuralNet``.
 
     Attributes
     ----------
@@ -130,19 +158,21 @@ class DSMMClassifier(PairClassifier, MiningNet):
         self,
         module: Any = RelationNetwork,
         *,
-        weighting: str = "meta",
+        weighting: str = "auto",
         balance: bool = True,
-        negative_ratio: int = 4,
+        negative_ratio: int | str = "auto",
         negatives: str = "shared",
         batch_size: int = 32,
-        max_epochs: int = 10,
+        max_epochs: int | str = "auto",
         optimizer: Any = torch.optim.Adam,
         lr: float = 1e-3,
         lr_steps: Sequence[int] = (),
-        criterion: Any = Miner,
+        criterion: Any = "auto",
+        miner: Any = Miner,
         miner_optimizer: Any = torch.optim.Adam,
         miner_lr: float = 3e-4,
         virtual_lr: float = 1e-3,
+        image_size: int | str = "auto",
         augment: bool = True,
         symmetric: bool = True,
         train_split: Any = 0.15,
@@ -169,13 +199,33 @@ class DSMMClassifier(PairClassifier, MiningNet):
         self.negative_ratio = negative_ratio
         self.negatives = negatives
         self.lr_steps = lr_steps
+        self.miner = miner
         self.miner_optimizer = miner_optimizer
         self.miner_lr = miner_lr
         self.virtual_lr = virtual_lr
+        self.image_size = image_size
         self.augment = augment
         self.symmetric = symmetric
         self.checkpoint = checkpoint
         self.random_state = random_state
+
+    @property
+    def input_framing(self) -> Framing:
+        """The crops that this classifier reads, if it is given images."""
+        fitted_on_images = self.__sklearn_is_fitted__() and len(self.input_shape_) > 1
+        side = self.input_shape_[-1] if fitted_on_images else self._image_side()
+        is_padded = self.augment and not self._on_sface
+        return framing_of(self._backbone)._replace(
+            size=round(side * (_PADDING if is_padded else 1))
+        )
+
+    @property
+    def outside_weights(self) -> bool:
+        """Whether the backbone starts from weights that were learned elsewhere, as yours may."""
+        if isinstance(self._backbone, torch.nn.Module):
+            return True
+        on_features = self.__sklearn_is_fitted__() and len(self.input_shape_) == 1
+        return not on_features and getattr(self, "module__weights", "pretrained") is not None
 
     def fit(self, X: Any, y: Any, trusted: Any = None) -> Self:
         """Train for ``max_epochs``, and calibrate.
@@ -200,6 +250,14 @@ class DSMMClassifier(PairClassifier, MiningNet):
         check_is_fitted(self)
         return score_pairs(self.module_, self._read(X, reset=False), symmetric=self.symmetric)
 
+    def forward_iter(
+        self, X: Any, training: bool = False, device: Any = "cpu"
+    ) -> Iterator[torch.Tensor]:
+        """Yield ``pair_similarity`` as one tensor, which skorch's ``forward`` returns."""
+        if training:
+            raise ValueError("forward scores pairs as predict does, so training must be False.")
+        yield torch.tensor(self.pair_similarity(X), dtype=torch.float32, device=device)
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "slope_")
 
@@ -212,114 +270,124 @@ class DSMMClassifier(PairClassifier, MiningNet):
         )
         return f"{type(self).__name__}({', '.join(changed)})"
 
+    @property
+    def _backbone(self) -> Any:
+        return getattr(self, "module__backbone", None)
+
+    @property
+    def _on_sface(self) -> bool:
+        return bool(self._backbone == "sface")
+
+    def _setting(self, name: str) -> Any:
+        value = getattr(self, name)
+        return _AUTO[name][self._on_sface] if isinstance(value, str) and value == "auto" else value
+
+    def _image_side(self) -> int:
+        own = framing_of(self._backbone).size
+        if self.image_size == "auto":
+            return own
+        smallest, largest = (own, own) if self._on_sface else (_SMALLEST_IMAGE, MAX_SIZE // 2)
+        return int(
+            check_scalar(self.image_size, "image_size", Integral, min_val=smallest, max_val=largest)
+        )
+
     def _read(self, X: Any, *, reset: bool) -> Pairs:
         pairs = as_pairs(X)
         if not (holds_images(pairs) if reset else len(self.input_shape_) > 1):
             return as_vector_pairs(pairs, self, reset=reset)
-        return pairs.with_faces(read_crops(pairs, PADDED if self.augment else CROP))
+        return pairs.with_faces(read_crops(pairs, self.input_framing.size))
 
     def _check_settings(self) -> None:
-        check_option("weighting", self.weighting, ("meta", "constant", "focal"))
+        self._check_skorch_settings()
+        self._image_side()
+        if self.criterion == NOT_STORED:
+            raise ValueError("A model file holds no loss of yours, so set criterion again.")
+        check_option("weighting", self.weighting, ("auto", "meta", "constant", "focal"))
         check_option("negatives", self.negatives, ("shared", "independent", "listed"))
-        for name in ("negative_ratio", "batch_size", "max_epochs"):
-            check_scalar(getattr(self, name), name, Integral, min_val=1)
+        for name in ("negative_ratio", "max_epochs"):
+            check_scalar(self._setting(name), name, Integral, min_val=1)
+        check_scalar(self.batch_size, "batch_size", Integral, min_val=1)
         for name in ("lr", "miner_lr", "virtual_lr"):
             check_number(name, getattr(self, name))
-        if self.negatives == "shared" and self.negative_ratio >= self.batch_size:
+        if self.negatives == "shared" and self._setting("negative_ratio") >= self.batch_size:
             raise ValueError(
-                f"negative_ratio={self.negative_ratio} needs a batch_size above it, not "
-                f"{self.batch_size}, or else negatives='independent'."
+                f"negative_ratio={self._setting('negative_ratio')} needs a batch_size above it, "
+                f"not {self.batch_size}, or else negatives='independent'."
             )
 
-    def _train(self, X: Any, y: Any, trusted: Any, *, afresh: bool) -> Self:
-        self._check_settings()
-        pairs = self._read(X, reset=afresh)
+    def _labelled(self, X: Any, y: Any, trusted: Any, *, reset: bool) -> LabelledPairs:
+        pairs = self._read(X, reset=reset)
         kin, classes = as_labels(y, len(pairs))
         trusted = np.ones(len(kin), dtype=bool) if trusted is None else np.asarray(trusted)
         if trusted.shape != kin.shape or not np.isin(trusted, (0, 1)).all():
             raise ValueError(f"trusted must hold True or False for each of the {len(kin)} pairs.")
-        images = holds_images(pairs)
-        glance = pairs.faces[:, 4::8, 4::8].reshape(len(pairs.faces), -1) if images else pairs.faces
-        check_direction(glance, pairs.index, kin)
-        data = Pairs(pairs.faces, pairs.index, find_families(pairs, kin))
+        glance = pairs.faces[:, 4::8, 4::8] if holds_images(pairs) else pairs.faces
+        check_direction(glance.reshape(len(glance), -1), pairs.index, kin)
+        self.classes_ = classes
+        return LabelledPairs(pairs.with_families(find_families(pairs, kin)), kin, trusted == 1)
 
+    def _train(self, X: Any, y: Any, trusted: Any, *, afresh: bool) -> Self:
+        """Train and calibrate. Bad input spares a model that was to be trained further."""
+        self.check_training_readiness()
         if afresh:
-            self._start(pairs)
-        self.classes_, self.slope_, self.threshold_ = classes, 1.0, 0.0
-        n_epochs = len(self.history) + self.max_epochs
-        self.checkpoint_file_ = None
-        if self.checkpoint is not None:
-            past = None if afresh else self.history.to_list()
-            self.checkpoint_file_ = checkpoint_file(self, data, kin, trusted, past)
-            if self.checkpoint_file_.exists():
-                read_checkpoint(self, self.checkpoint_file_)
-
-        everything = LabelledPairs(data, kin, trusted.astype(bool))
-        train, valid = self._split(everything)
+            self._forget()
+        self._check_settings()
+        data = self._labelled(X, y, trusted, reset=afresh)
         try:
-            sets = TrainingSet(train, self.negatives), valid
-            epochs = n_epochs - len(self.history)
-            MiningNet.partial_fit(self, data, kin, epochs=epochs, sets=sets)
-            cohort = train.index[:: -(-2 * len(train) // COHORT_SIZE)].ravel()
-            self.module_.remember(embed_faces(self.module_, train.faces[cohort]))
-            reference = train if valid is None else valid
-            if self.negatives != "listed":
-                reference = with_more_negatives(reference, self.seed_)
-            scores = score_pairs(self.module_, reference, symmetric=self.symmetric)
-            self._check_finite(torch.as_tensor(scores))
-        except Interrupted:
-            raise KeyboardInterrupt from None
-        except Exception:
-            del self.slope_  # A run that failed must not pass for a fitted model.
+            if afresh:
+                self._start(data)
+            self._learn(data, afresh=afresh)
+        except BaseException:
+            self._forget()
             raise
-        self._calibrate(scores, reference.kin)
         return self
 
+    def _forget(self) -> None:
+        """Become unfitted, so that a run that failed does not pass for a model."""
+        self.initialized_ = False
+        for name in ("slope_", "threshold_", "classes_", "n_features_in_"):
+            self.__dict__.pop(name, None)
+
     def _start(self, pairs: Pairs) -> None:
-        self.input_shape_ = (3, CROP, CROP) if holds_images(pairs) else pairs.faces.shape[1:]
+        side = self._image_side()
+        self.input_shape_ = (3, side, side) if holds_images(pairs) else pairs.faces.shape[1:]
         check_memory(
-            40 * self.input_shape_[0] ** 2,
+            _BYTES_PER_WEIGHT * self.input_shape_[0] ** 2,
             f"DSMMClassifier on {self.input_shape_[0]:,} features",
             "Put IntraClassWhitening() before it, to reduce them.",
         )
         self.seed_ = int(own_generator(self.random_state).randint(2**31))
         self.initialize()
 
-    def _split(self, data: LabelledPairs) -> tuple[LabelledPairs, LabelledPairs | None]:
-        splitter = self.train_split
-        if not splitter:
-            return data, None
-        if isinstance(splitter, Real):
-            splitter = KinshipShuffleSplit(1, test_size=float(splitter), random_state=self.seed_)
-            n_families = count_families(data.families, data.index[data.kin])
-            if n_families * splitter.test_size < 2:
-                warnings.warn(f"{n_families} families are too few to hold some out.", stacklevel=4)
-                return data, None
-        elif not hasattr(splitter, "split"):
-            raise ValueError(
-                f"train_split must be a share such as 0.2, a kinship splitter or None, not "
-                f"{splitter!r}, which would put a family on both sides."
+    def _learn(self, data: LabelledPairs, *, afresh: bool) -> None:
+        self._check_callbacks()
+        self.slope_, self.threshold_ = 1.0, 0.0  # Callbacks may score before the calibration.
+        n_epochs = len(self.history) + self._setting("max_epochs")
+        file = None
+        if self.checkpoint is not None:
+            past = [epoch.get("train_loss") for epoch in self.history]
+            file = RunFile(
+                self, data.faces, data.index, data.families, data.kin, data.trusted, past
             )
-        kept, held_out = next(iter(splitter.split(data, data.kin)))
-        train, valid = (
-            LabelledPairs(data[rows], data.kin[rows], data.trusted[rows])
-            for rows in (kept, thinned(np.arange(len(data))[held_out], data.kin, self.seed_))
-        )
-        if self.negatives != "listed" and valid.kin.all():
-            valid = with_more_negatives(valid, self.seed_)
-        if valid.kin.all() or not valid.kin.any():
-            raise ValueError("The validation split holds one class only; raise train_split.")
-        return train, valid
+        resumed = file is not None and file.read()
 
-    def get_split_datasets(self, X: Any, y: Any = None, **fit_params: Any) -> Any:
-        """Return the two data sets that ``fit`` has made."""
-        return fit_params["sets"]
+        train, valid = split(data, self.train_split, self.negatives, self.seed_)
+        cutting = Cutting(self.input_shape_[-1], self.augment)
+        batches = TrainingSet(train, self.negatives, cutting)
+        if afresh and not resumed and self.module_.projection is not None:
+            with reduced_precision(self.module_):
+                self.module_.projection.fit(partial(backbone_maps, self.module_), train, train.kin)
+        if file is None or not file.finished:
+            self._run(batches, valid, n_epochs, file)
 
-    def notify(self, method_name: str, **kwargs: Any) -> None:
-        """Call the callbacks, and write the checkpoint once they have all seen an epoch end."""
-        super().notify(method_name, **kwargs)
-        if method_name == "on_epoch_end" and self.checkpoint_file_ is not None:
-            write_checkpoint(self, self.checkpoint_file_)
+        cohort = train.index[:: -(-2 * len(train) // COHORT_SIZE)].ravel()
+        self.module_.remember(embed_faces(self.module_, train.faces[cohort]))
+        reference = train if valid is None else valid
+        if self.negatives != "listed":
+            reference = with_more_negatives(reference, self.seed_)
+        scores = score_pairs(self.module_, reference, symmetric=self.symmetric)
+        self._check_finite(torch.as_tensor(scores))
+        self._calibrate(scores, reference.kin)
 
     def _stored_state(self) -> dict[str, Any]:
         return export_net(self)

@@ -1,28 +1,35 @@
-"""A fitted net as plain data, for model files."""
+"""A net as plain data, for model files."""
 
+import inspect
 from typing import Any
 
 import torch
 from skorch.history import History
 
 from ..._networks.pretrained import state_arrays, state_tensors
+from ..._utils.stored import NOT_STORED
 from .mining import Miner
 from .model import RelationNetwork
 
-_NETWORKS = ("module_", "criterion_")
-_CLASSES = {"module": RelationNetwork, "criterion": Miner}
+_NETWORKS = ("module_", "miner_")
+_CLASSES = {"module": RelationNetwork, "miner": Miner}
 _OPTIMIZERS = ("optimizer", "miner_optimizer")
-# These belong to a run or a machine, and not to the model.
-_NOT_KEPT = ("callbacks", "checkpoint", "device", "iterator", "dataset", "compile", "torch_")
+# These belong to a run, and not to the model.
+_NOT_KEPT = ("callbacks", "iterator", "dataset", "compile", "torch_", "criterion__")
 
 
 def export_net(net: Any) -> dict[str, Any]:
-    params = {k: v for k, v in net.get_params(deep=False).items() if not k.startswith(_NOT_KEPT)}
-    params = {k: net._portable(k, v) for k, v in params.items()}
-    params = {k: v for k, v in params.items() if k not in _CLASSES or v is not _CLASSES[k]}
+    """Return the parameters, and what a fitted net has learned."""
+    params = {
+        name: net._portable(name, value)
+        for name, value in net.get_params(deep=False).items()
+        if not name.startswith(_NOT_KEPT) and not (name in _CLASSES and value is _CLASSES[name])
+    }
     for name in _OPTIMIZERS:
         if getattr(torch.optim, params[name].__name__, None) is params[name]:
             params[name] = params[name].__name__
+    if not isinstance(params["criterion"], str):
+        params["criterion"] = NOT_STORED  # A user's loss is code, and scoring does not need it.
     if not net.__sklearn_is_fitted__():
         return {"params": params}
     return {
@@ -34,18 +41,24 @@ def export_net(net: Any) -> dict[str, Any]:
 
 
 def restore_net(cls: Any, state: dict[str, Any]) -> Any:
+    """Undo ``export_net``."""
     params = {k: v for k, v in state["params"].items() if not k.startswith(_NOT_KEPT)}
+    params |= _CLASSES
+    if missing := inspect.signature(cls).parameters.keys() - {*params, "kwargs"}:
+        raise ValueError(f"its {cls.__name__} lacks {', '.join(sorted(missing))}")
     for name in _OPTIMIZERS:
         params[name] = getattr(torch.optim, params[name])
         if not issubclass(params[name], torch.optim.Optimizer):
             raise ValueError(f"{name} is not an optimiser")
+    net = cls(**params)
     if "weights" not in state:
-        return cls(**params | _CLASSES)
+        return net
     # The file has all the weights, so no download or weights file is needed to build the net.
-    net = cls(**{**params, **_CLASSES, "module__weights": None})
-    vars(net).update(state["fitted"])
+    stand_ins = {"module__weights": None, "criterion": "cross-entropy"}
+    vars(net).update(state["fitted"] | stand_ins)
     net.initialize()
-    net.module__weights = params.get("module__weights", "pretrained")
+    del net.module__weights
+    vars(net).update({name: params[name] for name in stand_ins if name in params})
     for name in _NETWORKS:
         getattr(net, name).load_state_dict(state_tensors(state["weights"][name]))
     net.history = History(state["history"])

@@ -1,8 +1,6 @@
 """The miner, and the meta-gradient that trains it."""
 
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -10,14 +8,10 @@ import torch
 from torch import Tensor, nn
 from torch.autograd import forward_ad
 from torch.func import functional_call
-from torch.nn import functional
 
+from .losses import PairLoss, cross_entropy
 from .sampling import Batch
-
-
-def cross_entropy(logits: Tensor, kin: Tensor) -> Tensor:
-    """Return each pair's loss."""
-    return functional.softplus((1 - 2 * kin) * logits)
+from .seeding import seeded
 
 
 def balanced(weights: Tensor, kin: Tensor) -> Tensor:
@@ -26,10 +20,7 @@ def balanced(weights: Tensor, kin: Tensor) -> Tensor:
 
 
 class Miner(nn.Module):
-    """Weighs each pair by its label, prediction and loss.
-
-    It is the estimator's criterion, so skorch's ``Checkpoint`` saves it without being told.
-    """
+    """Weighs each pair by its label, prediction and cross-entropy."""
 
     def __init__(self, hidden_units: int = 512) -> None:
         super().__init__()
@@ -42,18 +33,6 @@ class Miner(nn.Module):
         logits = logits.detach()
         inputs = torch.stack([kin, logits.sigmoid(), cross_entropy(logits, kin)], dim=1)
         return torch.sigmoid(self.output(self.hidden(inputs).relu()))[:, 0]
-
-
-@contextmanager
-def seeded(seed: int, device: torch.device) -> Iterator[None]:
-    """Seed torch for a block, and leave the global generators as they were."""
-    on_gpu = device.type == "cuda"
-    with torch.random.fork_rng([device] if on_gpu else []):
-        torch.default_generator.manual_seed(seed)
-        if on_gpu:
-            with torch.cuda.device(device):
-                torch.cuda.manual_seed(seed)
-        yield
 
 
 def _call(model: nn.Module, parameters: dict[str, Tensor], batch: Batch) -> Any:
@@ -70,8 +49,34 @@ def _load_forward_mode() -> None:
         forward_ad.make_dual(torch.zeros(1), torch.zeros(1))
 
 
+def _slopes(model: nn.Module, loss: PairLoss, batch: Batch, direction: dict[str, Tensor]) -> Tensor:
+    """Return the rate at which each pair's loss changes as the parameters move in a direction."""
+    with seeded(batch.seed, batch.faces.device), torch.no_grad():
+        _load_forward_mode()
+        with forward_ad.dual_level():
+            dual = {
+                name: forward_ad.make_dual(model.get_parameter(name), tangent)
+                for name, tangent in direction.items()
+            }
+            try:
+                losses = loss(_call(model, dual, batch), batch.kin)
+            except NotImplementedError as error:
+                raise NotImplementedError(
+                    "The miner differentiates in forward mode, which torch cannot do for an "
+                    "operation in this backbone or criterion. Use weighting='constant'."
+                ) from error
+            slopes = forward_ad.unpack_dual(losses).tangent
+    assert slopes is not None
+    return slopes
+
+
 def miner_objective(
-    model: nn.Module, weights: Tensor, losses: Tensor, batch: Batch, meta: Batch, alpha: float
+    model: nn.Module,
+    loss: PairLoss,
+    weights: Tensor,
+    losses: Tensor,
+    batch: Batch,
+    alpha: float,
 ) -> tuple[Tensor, Tensor]:
     """Return a scalar with the meta-loss's gradient in the miner, and the meta-loss itself.
 
@@ -80,6 +85,8 @@ def miner_objective(
     those products for all pairs, so no second-order graph is built. ``losses`` must come from
     a pass under ``seeded(batch.seed)``, so that dropout can repeat itself.
     """
+    meta = batch.meta
+    assert meta is not None
     named = {name: p for name, p in model.named_parameters() if p.requires_grad}
     parameters = list(named.values())
     virtual_loss = (weights.detach() * losses).mean()
@@ -91,12 +98,8 @@ def miner_objective(
         for p, g in zip(parameters, gradient, strict=True)
     ]
     meta_logits = _call(model, dict(zip(named, virtual, strict=True)), meta)
-    meta_loss = cross_entropy(meta_logits, meta.kin).mean()
+    meta_loss = loss(meta_logits, meta.kin).mean()
     direction = torch.autograd.grad(meta_loss, virtual, materialize_grads=True)
 
-    _load_forward_mode()
-    with torch.no_grad(), forward_ad.dual_level(), seeded(batch.seed, losses.device):
-        dual = dict(zip(named, map(forward_ad.make_dual, parameters, direction), strict=True))
-        alignment = forward_ad.unpack_dual(cross_entropy(_call(model, dual, batch), batch.kin))[1]
-    assert alignment is not None
+    alignment = _slopes(model, loss, batch, dict(zip(named, direction, strict=True)))
     return -alpha * (alignment * weights).mean(), meta_loss.detach()

@@ -1,33 +1,25 @@
 """The kinship model: a backbone, then a head that compares two embeddings."""
 
 from collections.abc import Sequence
-from copy import deepcopy
 from typing import Self
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..._networks import pretrained
+from ..._networks.pretrained import as_map
 from ..._utils.parameters import check_option
 from ..._utils.typing import PathLike
+from .backbones import as_tensor, build_backbone
+from .face_network import Projection
 
 # The logit starts as 8 * (cosine - 0.15). Centred, it lets the miner tell a wrong label, which
 # argues for a smaller scale, from a hard pair.
 _COSINE_SCALE, _COSINE_CENTRE = 8.0, 0.15
+# SFace's cosines are smaller, and so start with a larger weight.
+_SFACE_COSINE_WEIGHT = 1.5
 COHORT_SIZE = 512
-
-
-class _FeatureBackbone(nn.Module):
-    """A linear map that starts as the identity, between two scalings to a fixed length."""
-
-    def __init__(self, n_features: int) -> None:
-        super().__init__()
-        self.change = nn.Parameter(torch.zeros(n_features, n_features))
-
-    def forward(self, x: Tensor) -> Tensor:
-        x = functional.normalize(x)
-        return functional.normalize(x + x @ self.change) * len(self.change) ** 0.5
+_LARGEST_GAIN = 10
 
 
 class RelationNetwork(nn.Module):
@@ -39,10 +31,10 @@ class RelationNetwork(nn.Module):
     def __init__(
         self,
         input_shape: Sequence[int],
-        backbone: nn.Module | None = None,
+        backbone: nn.Module | str | None = None,
         weights: PathLike | None = "pretrained",
-        last_stage: str = "layer2",
-        frozen: str | None = None,
+        last_stage: str = "auto",
+        frozen: str | None = "auto",
         grid: int = 4,
         fusion: str = "relation",
         relation_units: int = 8,
@@ -53,53 +45,41 @@ class RelationNetwork(nn.Module):
         super().__init__()
         check_option("module__fusion", fusion, ("relation", "late", "early"))
         self.fusion, self.grid = fusion, grid
-        self.frozen: nn.Module = nn.Identity()
-        self.backbone: nn.Module
-        n_copies = 2 if fusion == "early" else 1
-        if backbone is not None:
-            self.backbone = deepcopy(backbone)
-        elif len(input_shape) == 1:
-            self.backbone = _FeatureBackbone(n_copies * input_shape[0])
-        else:
-            self._build_resnet(weights, last_stage, frozen)
-
+        self.input_shape, self.on_images = tuple(input_shape), len(input_shape) > 1
+        faces_per_input = 2 if fusion == "early" else 1
+        shape = (faces_per_input * input_shape[0], *input_shape[1:])
+        self.frozen, self.backbone = build_backbone(backbone, shape, weights, last_stage, frozen)
+        self.projection = Projection() if backbone == "sface" else None
         with torch.no_grad():
-            sample = self.eval().frozen(torch.zeros(2, n_copies * input_shape[0], *input_shape[1:]))
-            width = self._pool(self.backbone(sample)).shape[1]
-        on_images = len(input_shape) > 1
-        self.standardize = nn.BatchNorm1d(width) if cosine and on_images else nn.Identity()
+            width = self._pool(self.eval().backbone(self.frozen(torch.zeros(2, *shape)))).shape[1]
+
+        standardized = cosine and self.on_images and self.projection is None
+        self.standardize = nn.BatchNorm1d(width) if standardized else nn.Identity()
         self.dropout = nn.Dropout(dropout)
         self.h = nn.Identity() if fusion != "relation" else _mlp(2, relation_units, 2)
-        self.r = _mlp(width * (1 if fusion == "early" else 2), hidden_units, 1)
+        self.r = _mlp(2 * width // faces_per_input, hidden_units, 1)
         self.cosine = None
         if cosine and fusion == "relation":
             # Starting as a cosine classifier, r need only learn what the cosine misses.
-            self.cosine = nn.Parameter(torch.ones(()))
+            start = 1.0 if self.projection is None else _SFACE_COSINE_WEIGHT
+            self.cosine = nn.Parameter(torch.tensor(start))
             nn.init.zeros_(self.r.get_parameter("2.weight"))
             self.cohort = nn.Buffer(torch.zeros(COHORT_SIZE, width))
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.train()
-
-    def _build_resnet(self, weights: PathLike | None, last_stage: str, frozen: str | None) -> None:
-        state = None if weights is None else pretrained.read_weights("resnet18", weights)
-        trunk = pretrained.build("resnet18", last_stage, state)
-        if self.fusion == "early":
-            first = nn.Conv2d(6, 64, 7, 2, 3, bias=False)
-            first.weight.data = trunk.state_dict()["conv1.weight"].repeat(1, 2, 1, 1) / 2
-            trunk.conv1 = first
-        names = [name for name, _ in trunk.named_children()]
-        check_option("module__frozen", frozen, (None, *names[3:]))
-        if frozen is not None and self.fusion == "early":
-            raise ValueError("Early fusion changes the first layer, so no stage can be frozen.")
-        cut = 0 if frozen is None else names.index(frozen) + 1
-        self.frozen, self.backbone = trunk[:cut].requires_grad_(False), trunk[cut:]
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
         self.frozen.eval()
         return self
 
-    def _pool(self, x: Tensor) -> Tensor:
+    def _pool(self, output: object) -> Tensor:
+        """Turn a backbone's vectors, maps or tokens into one vector for each face."""
+        x = as_tensor(output)
+        if self.projection is not None:
+            return self.projection(x)
+        if self.on_images:
+            x = as_map(x)
         if x.ndim == 4:
             x = functional.adaptive_avg_pool2d(x, min(self.grid, x.shape[-1]))
         return x.flatten(1)
@@ -117,17 +97,18 @@ class RelationNetwork(nn.Module):
         if self.cosine is not None:
             unit = functional.normalize(embedded[:COHORT_SIZE])
             centred = unit - unit.mean(dim=0)
-            self.cohort.zero_()[: len(unit)] = centred / (unit @ centred.T).norm(
-                dim=1
-            ).mean().clamp_min(1e-6)
+            spread = (unit @ centred.T).norm(dim=1).mean()
+            self.cohort.zero_()[: len(unit)] = centred / spread.clamp_min(1e-6)
 
     def gain(self, embedded: Tensor) -> Tensor:
         """Return a factor that damps the cosines of faces that vary much against the cohort."""
         if self.cosine is None or not self.cohort.any():
             return embedded.new_ones(len(embedded))
-        return 1 / (functional.normalize(embedded) @ self.cohort.T).norm(dim=1).clamp_min(0.1)
+        spread = (functional.normalize(embedded) @ self.cohort.T).norm(dim=1)
+        return 1 / spread.clamp_min(1 / _LARGEST_GAIN)
 
     def compare(self, a: Tensor, b: Tensor, gain: Tensor | float = 1.0) -> Tensor:
+        """Return the logit for each row of two embeddings."""
         if self.fusion == "early":
             return self.r(self._encode(torch.cat([a, b], dim=1)))[:, 0]
         logits: Tensor = self.r(self.h(torch.stack([a, b], dim=2)).flatten(1))[:, 0]
@@ -136,10 +117,13 @@ class RelationNetwork(nn.Module):
             logits = logits + _COSINE_SCALE * self.cosine * (similarity - _COSINE_CENTRE)
         return logits
 
+    def compare_rows(self, embedded: Tensor, index: Tensor) -> Tensor:
+        """Return the logits of the pairs ``index`` of some embeddings."""
+        return self.compare(*(embedded.index_select(0, side) for side in index.T))
+
     def forward(self, x: Tensor, index: Tensor) -> Tensor:
         """Score the pairs ``index`` of the faces ``x``, which have passed the frozen stages."""
-        embedded = self.embed(x)
-        return self.compare(*(embedded.index_select(0, side) for side in index.T))
+        return self.compare_rows(self.embed(x), index)
 
 
 def _mlp(n_in: int, n_hidden: int, n_out: int) -> nn.Sequential:

@@ -1,166 +1,149 @@
-"""Algorithm 1 of the DSMM paper, as a skorch net."""
+"""Algorithm 1 of the DSMM paper, as skorch's training loop."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import nullcontext, suppress
 from typing import Any
 
 import torch
-from skorch import NeuralNet
 from skorch.callbacks import PassthroughScoring
 from skorch.utils import TeeGenerator
 from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from ..._networks.pretrained import resolve_device, using_threads
-from .mining import balanced, cross_entropy, miner_objective, seeded
-from .sampling import Batch, LabelledPairs, TrainingSet, make_batch
+from ..._networks.pretrained import using_threads
+from .checkpoint import RunFile
+from .face_network import reduced_precision
+from .losses import check_losses, cross_entropy
+from .mining import balanced, miner_objective
+from .sampling import Batch, LabelledPairs, TrainingSet
+from .scoring import embed_faces, pairs_at_once
+from .seeding import seeded
+from .wiring import WiredNet
 
-_FOCUS = 2
-_FEATURE_PAIRS_AT_ONCE = 256
+_FOCAL_EXPONENT = 2
+_RATE_DECAY = 0.1
+_LEAST_WEIGHT = 1e-15
+_RECORDED = ("meta_loss", "kin_weight", "error_weight", "error_rate")
 
 
-class Interrupted(BaseException):
-    """Carries Ctrl-C past skorch, which takes it for early stopping."""
+class _Stopped(KeyboardInterrupt):
+    """A callback's request to stop early. skorch's own loop cannot tell it from Ctrl-C."""
 
 
-class MiningNet(NeuralNet):
-    """The training steps and their wiring into skorch. ``DSMMClassifier`` adds the data."""
+class _Epochs:
+    """skorch asks for an iterator once, and iterates over it in every epoch."""
 
-    input_shape_: tuple[int, ...]
-    seed_: int
-    virtual_params_: dict[str, Any]
+    def __init__(self, batches: Any, dataset: Any) -> None:
+        self._batches, self._dataset = batches, dataset
 
-    @property
-    def miner_(self) -> torch.nn.Module:
-        """The sample miner."""
-        miner: torch.nn.Module = self.criterion_
-        return miner
+    def __iter__(self) -> Any:
+        return self._batches(self._dataset)
 
-    @property
-    def _device(self) -> torch.device:
-        device: torch.device = next(self.module_.parameters()).device
-        return device
 
-    @contextmanager
-    def _device_resolved(self) -> Iterator[None]:
-        """Show skorch a real device, and keep "auto" as the parameter."""
-        asked = self.device
-        self.device: Any = resolve_device(asked)
+class MiningNet(WiredNet):
+    """The epochs and the training step. ``DSMMClassifier`` adds the data and the calibration."""
+
+    _run_file: RunFile | None = None
+
+    def _run(
+        self, train: TrainingSet, valid: LabelledPairs | None, n_epochs: int, file: RunFile | None
+    ) -> None:
+        """Train until the history has ``n_epochs``, or until a callback stops it."""
+        self.notify("on_train_begin", X=train, y=None)
+        if file is not None:
+            file.resume_callbacks()
+        # A net on features is so small that more threads only slow it.
+        n_threads = torch.get_num_threads() if self.module_.on_images else 1
+        self._run_file = file
         try:
-            yield
+            with suppress(_Stopped), using_threads(n_threads), reduced_precision(self.module_):
+                self.fit_loop((train, valid), epochs=n_epochs - len(self.history))
         finally:
-            self.device = asked
+            del self._run_file
+        self.notify("on_train_end", X=train, y=None)
+        if file is not None:
+            file.write(finished=True)
 
-    def initialize(self) -> Any:
-        with self._device_resolved(), seeded(self.seed_, self.device):
-            return super().initialize()
-
-    def initialize_module(self) -> Any:
-        self.module_ = self.module(self.input_shape_, **self.get_params_for("module"))
-        return self
-
-    def initialize_optimizer(self, triggered_directly: Any = None) -> Any:
-        args, kwargs = self.get_params_for_optimizer("optimizer", self.get_all_learnable_params())
-        if self.optimizer in {torch.optim.Adam, torch.optim.AdamW} and "foreach" not in kwargs:
-            kwargs.setdefault("fused", self._device.type in {"cpu", "cuda"})
-        self.optimizer_ = self.optimizer(*args, **kwargs)
-        settings = {"lr": self.miner_lr, **self.get_params_for("miner_optimizer")}
-        if self.miner_optimizer is torch.optim.Adam:
-            # The meta-gradient carries the factor alpha, and would drown in Adam's usual eps.
-            settings.setdefault("eps", 1e-16)
-        self.miner_optimizer_ = self.miner_optimizer(self.criterion_.parameters(), **settings)
-        return self
-
-    def get_all_learnable_params(self) -> Iterator[tuple[str, Tensor]]:
-        """Yield the kinship model's parameters. The miner has an optimiser of its own."""
-        return ((name, p) for name, p in self.module_.named_parameters() if p.requires_grad)
+    def notify(self, method_name: str, **kwargs: Any) -> None:
+        """Call the callbacks, and write the checkpoint once they have all seen an epoch end."""
+        try:
+            super().notify(method_name, **kwargs)
+        except KeyboardInterrupt:
+            raise _Stopped from None
+        if method_name == "on_epoch_end" and self._run_file is not None:
+            self._run_file.write()
 
     def get_default_callbacks(self) -> Any:
+        """Return skorch's callbacks, and those that average the miner's figures over an epoch."""
         extra = [
             (name, PassthroughScoring(name, lower_is_better=None, on_train=True))
-            for name in ("meta_loss", "kin_weight", "error_weight", "error_rate")
+            for name in _RECORDED
         ]
         return [*super().get_default_callbacks(), *extra]
 
-    def get_params(self, deep: bool = True, **kwargs: Any) -> dict[str, Any]:
-        """Return the parameters, without the private attributes that skorch lists among them."""
-        params = super().get_params(deep, **kwargs)
-        return {name: value for name, value in params.items() if not name.startswith("_")}
-
-    def set_params(self, **params: Any) -> Any:
-        """Set parameters. A new module or optimiser takes effect at the next ``fit``."""
-        rebuilds = ("module", "criterion", "miner_optimizer", "miner_lr")
-        if any(name.startswith(rebuilds) or name == "optimizer" for name in params):
-            self.initialized_, self.virtual_params_ = False, {}
-        super().set_params(**params)
-        # On a fitted net skorch passes these to the live optimiser alone, where clone misses them.
-        self.__dict__.update(
-            {k: v for k, v in params.items() if k == "lr" or k.startswith("optimizer__")}
-        )
-        return self
-
-    def load_params(self, *args: Any, **kwargs: Any) -> None:
-        with self._device_resolved():
-            super().load_params(*args, **kwargs)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        asked = state["device"]
-        super().__setstate__({**state, "device": resolve_device(asked)})
-        if asked == "auto" or self.device == resolve_device(asked):
-            self.device = asked
-
-    def fit_loop(self, *args: Any, **kwargs: Any) -> Any:
-        """Train. A net on features is so small that more threads only slow it."""
-        with using_threads(1 if len(self.input_shape_) == 1 else torch.get_num_threads()):
-            return super().fit_loop(*args, **kwargs)
+    def get_split_datasets(self, X: Any, y: Any = None, **fit_params: Any) -> Any:
+        """Return the two data sets that ``fit`` has made."""
+        if not (isinstance(X, tuple) and isinstance(X[0], TrainingSet)):
+            self._refuse()
+        return X
 
     def get_iterator(self, dataset: Any, training: bool = False) -> Any:
+        """Return the batches of one of those data sets, which are drawn anew for each epoch."""
+        if not isinstance(dataset, TrainingSet if training else LabelledPairs):
+            self._refuse()
         return _Epochs(self._training_batches if training else self._validation_batches, dataset)
 
     def _training_batches(self, data: TrainingSet) -> Iterator[tuple[Batch, Any]]:
         # Seeded by the epoch, so that a resumed run draws what the killed one would have.
-        seed, mining = (self.seed_, len(self.history)), self.weighting == "meta"
-        for batch in data.epoch(self.batch_size, self.negative_ratio, mining, self._device, seed):
+        seed, mining = (self.seed_, len(self.history)), self._setting("weighting") == "meta"
+        ratio = self._setting("negative_ratio")
+        for batch in data.epoch(self.batch_size, ratio, mining, self._device, seed):
             yield batch, batch.kin
 
     def _validation_batches(self, data: LabelledPairs) -> Iterator[tuple[Batch, Any]]:
-        size = self.batch_size if len(self.input_shape_) > 1 else _FEATURE_PAIRS_AT_ONCE
+        """Embed each face once, and yield batches whose faces are those embeddings."""
+        embedded = embed_faces(self.module_, data.faces, mirror=False)
+        size = pairs_at_once(embedded)
         for start in range(0, len(data), size):
             index, kin = (a[start : start + size] for a in (data.index, data.kin))
-            yield make_batch(data.faces, index, kin, self._device, None), self.classes_[1 * kin]
+            rows, labels = (torch.tensor(a, device=embedded.device) for a in (index, kin))
+            yield Batch(embedded, rows, labels.float()), self.classes_[1 * kin]
 
     def on_epoch_begin(self, net: Any, **kwargs: Any) -> None:
+        """Lower the learning rate after the epochs in ``lr_steps``."""
         if len(self.history) in self.lr_steps:
             for group in self.optimizer_.param_groups:
-                group["lr"] *= 0.1
+                group["lr"] *= _RATE_DECAY
         super().on_epoch_begin(net, **kwargs)
 
-    def _forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        with torch.no_grad():
-            for part in filter(None, (batch, batch.meta)):
-                part.faces = self.module_.frozen(part.faces)
-        logits = self.module_(batch.faces, batch.index)
-        losses = cross_entropy(logits, batch.kin)
-        self._check_finite(losses)
-        return logits, losses
+    def get_loss(self, y_pred: Tensor, y_true: Tensor, X: Any = None, training: bool = True) -> Any:
+        """Return each pair's loss, given its logit and 1.0 for kin or 0.0 for non-kin."""
+        # A validation batch may hold one class only, in which there is nothing to contrast.
+        is_contrastive = self._setting("criterion") == "contrastive"
+        loss = cross_entropy if is_contrastive and not training else self.criterion_
+        return check_losses(loss(y_pred, y_true), y_pred)
 
-    def _check_finite(self, values: Tensor) -> None:
+    def _check_finite(self, values: Tensor) -> Tensor:
         if not values.isfinite().all():
             raise FloatingPointError(
                 f"The loss turned NaN or infinite in epoch {len(self.history)}. "
                 "Lower lr, miner_lr or virtual_lr."
             )
+        return values
 
     def _mined(self, batch: Batch, logits: Tensor) -> Tensor:
-        weights: Tensor = self.miner_(logits, batch.kin).clamp_min(1e-15)
+        weights: Tensor = self.miner_(logits, batch.kin).clamp_min(_LEAST_WEIGHT)
         return balanced(weights, batch.kin) * len(weights) if self.balance else weights
 
     def _weights(self, batch: Batch, logits: Tensor, losses: Tensor) -> Tensor:
         """Return each pair's weight, after teaching the miner if there is one."""
         if batch.meta is None:
             weights = balanced(torch.ones_like(batch.kin), batch.kin)
-            return weights * (-losses).expm1() ** _FOCUS if self.weighting == "focal" else weights
+            if self.weighting == "focal":
+                return weights * (-cross_entropy(logits, batch.kin)).expm1() ** _FOCAL_EXPONENT
+            return weights
         objective, meta_loss = miner_objective(
-            self.module_, self._mined(batch, logits), losses, batch, batch.meta, self.virtual_lr
+            self.module_, self.get_loss, self._mined(batch, logits), losses, batch, self.virtual_lr
         )
         self.miner_optimizer_.zero_grad()
         objective.backward()
@@ -172,20 +155,18 @@ class MiningNet(NeuralNet):
 
     def train_step(self, batch: tuple[Batch, Any], **fit_params: Any) -> dict[str, Tensor]:
         """Take one step. The one forward pass serves both the virtual and the real update."""
-        try:
-            return self._step(batch)
-        except KeyboardInterrupt as interrupt:
-            # skorch would swallow it, and a search would go on with a half-trained model.
-            raise Interrupted from interrupt
-
-    def _step(self, batch: tuple[Batch, Any]) -> dict[str, Tensor]:
         pairs = batch[0]
-        self.module_.train()
-        with seeded(pairs.seed, self._device):
-            logits, losses = self._forward(pairs)
+        self._set_training(True)
+        with torch.no_grad():
+            for part in filter(None, (pairs, pairs.meta)):
+                part.faces = self.module_.frozen(part.faces)
+        # Torch's fused attention has no rule for the miner's forward-mode pass.
+        attention = nullcontext() if pairs.meta is None else sdpa_kernel(SDPBackend.MATH)
+        with seeded(pairs.seed, self._device), attention:
+            logits = self.module_(pairs.faces, pairs.index)
+            losses = self._check_finite(self.get_loss(logits, pairs.kin, training=True))
             weights = self._weights(pairs, logits, losses)
-        loss = weights @ losses
-        self._check_finite(loss)
+        loss = self._check_finite(weights @ losses)
         self.optimizer_.zero_grad()
         loss.backward()
         parameters = TeeGenerator(self.get_all_learnable_params())
@@ -200,18 +181,11 @@ class MiningNet(NeuralNet):
         self.history.record_batch("error_weight", float(shares @ wrong))
         self.history.record_batch("error_rate", float(balanced(torch.ones_like(kin), kin) @ wrong))
 
+    @torch.no_grad()
     def validation_step(self, batch: tuple[Batch, Any], **fit_params: Any) -> dict[str, Tensor]:
-        self.module_.eval()
-        with torch.no_grad():
-            logits, losses = self._forward(batch[0])
+        """Return the mean loss and the logits of some held-out pairs."""
+        pairs = batch[0]
+        self._set_training(False)
+        logits = self.module_.compare_rows(pairs.faces, pairs.index)
+        losses = self._check_finite(self.get_loss(logits, pairs.kin, training=False))
         return {"loss": losses.mean(), "y_pred": logits}
-
-
-class _Epochs:
-    """skorch asks for an iterator once, and iterates over it in every epoch."""
-
-    def __init__(self, batches: Any, dataset: Any) -> None:
-        self._batches, self._dataset = batches, dataset
-
-    def __iter__(self) -> Any:
-        return self._batches(self._dataset)

@@ -2,20 +2,25 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
+from ..._faces.framing import KINFACEW
 from ..._networks.pretrained import as_input
-from ..._pairs.families import count_families, in_order_of_use
+from ..._pairs.families import in_order_of_use
 from ..._pairs.pairs import Pairs
 from ..._utils.typing import Array
 
-CROP, PADDED = 64, 73
-_ENOUGH = 10_000
+
+class Cutting(NamedTuple):
+    """The side to which images are cut, and whether training mirrors half of them."""
+
+    side: int = KINFACEW.size
+    flip: bool = False
 
 
 @dataclass
@@ -39,18 +44,23 @@ class LabelledPairs(Pairs, Dataset[Any]):
         super().__init__(pairs.faces, pairs.index, pairs.families)
         self.kin, self.trusted = kin, trusted
 
+    def subset(self, rows: Array) -> "LabelledPairs":
+        return LabelledPairs(self[rows], self.kin[rows], self.trusted[rows])
 
-def network_input(faces: Array, device: torch.device, rng: np.random.Generator | None) -> Tensor:
-    """Cut padded images at random and flip half, or without ``rng`` cut them in the centre."""
+
+def network_input(
+    faces: Array, side: int, device: torch.device, rng: np.random.Generator | None = None
+) -> Tensor:
+    """Cut images to ``side`` at random and flip half, or without ``rng`` cut them in the centre."""
     if faces.ndim == 2:
         return torch.tensor(faces, dtype=torch.float32, device=device)
-    slack = faces.shape[1] - CROP
-    if rng is None or not slack:
-        inner = slice(slack // 2, slack // 2 + CROP)
-        return as_input(np.ascontiguousarray(faces[:, inner, inner]), device)
+    slack = faces.shape[1] - side
+    if rng is None:
+        inner = slice(slack // 2, slack // 2 + side)
+        return as_input(faces[:, inner, inner].copy(), device)
     places, flips = rng.integers(slack + 1, size=(len(faces), 2)), rng.choice([1, -1], len(faces))
     crops = [
-        face[top : top + CROP, left : left + CROP][:, ::flip]
+        face[top : top + side, left : left + side][:, ::flip]
         for face, (top, left), flip in zip(faces, places, flips, strict=True)
     ]
     return as_input(np.stack(crops), device)
@@ -100,33 +110,12 @@ class NegativeSampler:
         return np.column_stack([parents, children])
 
 
-def make_batch(
-    faces: Array,
-    index: Array,
-    kin: Array,
-    device: torch.device,
-    rng: np.random.Generator | None,
-    *,
-    share: bool = True,
-) -> Batch:
-    """Gather the faces of some pairs. With ``share`` each distinct face is encoded once."""
-    used, place = index.ravel(), np.arange(index.size)
-    if share:
-        # In order of first use, so that the batch does not depend on how faces are stored.
-        used, place = in_order_of_use(used)
-    return Batch(
-        network_input(faces[used], device, rng),
-        torch.as_tensor(place.reshape(-1, 2), device=device),
-        torch.as_tensor(kin, dtype=torch.float32, device=device),
-        seed=0 if rng is None else int(rng.integers(2**62)),
-    )
-
-
 class TrainingSet(Dataset[Any]):
     """Its length is the number of kin pairs in an epoch, which shows each face about once."""
 
-    def __init__(self, data: LabelledPairs, negatives: str) -> None:
+    def __init__(self, data: LabelledPairs, negatives: str, cutting: Cutting | None = None) -> None:
         self.faces, self._share = data.faces, negatives == "shared"
+        self._cutting = cutting or Cutting()
         self._train = NegativeSampler(data, np.ones(len(data), dtype=bool), negatives)
         self._meta = NegativeSampler(data, data.trusted, negatives)
         kin_pairs = self._train.kin_pairs
@@ -160,24 +149,14 @@ class TrainingSet(Dataset[Any]):
     ) -> Batch:
         kin_pairs = sampler.kin_pairs[rows]
         index = np.vstack([kin_pairs, sampler.draw(kin_pairs, ratio, rng)])
-        kin = np.arange(len(index)) < len(rows)
-        return make_batch(self.faces, index, kin, device, rng, share=self._share)
-
-
-def thinned(rows: Array, kin: Array, seed: int) -> Array:
-    """Return no more of the rows of each class than it takes to validate."""
-    rng = np.random.default_rng(seed)
-    parts = [rng.permutation(rows[kin[rows] == label])[:_ENOUGH] for label in (False, True)]
-    return rows[np.isin(rows, np.concatenate(parts))]
-
-
-def with_more_negatives(data: LabelledPairs, seed: int) -> LabelledPairs:
-    """Add drawn non-kin pairs to a small validation set, which steadies the threshold."""
-    kin_pairs = data.index[data.kin]
-    ratio = min(20, _ENOUGH // len(kin_pairs))
-    if not ratio or count_families(data.families, kin_pairs) < 2:
-        return data
-    sampler = NegativeSampler(data, data.kin, "independent")
-    index = np.vstack([data.index, sampler.draw(kin_pairs, ratio, np.random.default_rng(seed))])
-    kin = np.pad(data.kin, (0, len(index) - len(data)))
-    return LabelledPairs(Pairs(data.faces, index, data.families), kin, np.ones_like(kin))
+        used, place = index.ravel(), np.arange(index.size)
+        if self._share:
+            # In order of first use, so that the batch does not depend on how faces are stored.
+            used, place = in_order_of_use(used)
+        side, flip = self._cutting
+        return Batch(
+            network_input(self.faces[used], side, device, rng if flip else None),
+            torch.as_tensor(place.reshape(-1, 2), device=device),
+            (torch.arange(len(index), device=device) < len(rows)).float(),
+            seed=int(rng.integers(2**62)),
+        )
