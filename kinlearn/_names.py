@@ -9,4 +9,4 @@ RECIPES = (
     "ssml-paper-hog",
     "dsmm-paper",
 )
-DATASETS = ("synthetic", "kinfacew-i", "kinfacew-ii", "tskinface", "cornell", "fiw")
+DATASETS = ("synthetic", "kinfacew-i", "kinfacew-ii", "tskinface", "cornell", "fiw", "rfiw")

@@ -112,7 +112,7 @@ def test_tables_keep_users_text_as_text():
     result = result_of(
         np.arange(4) % 2 == 0, np.array([1.0, -1, 1, 1]), relation=["a|b"] * 2 + ["5%_&"] * 2
     )
-    assert result.to_frame()["accuracy"].to_dict() == {"5%_&": 0.5, "a|b": 1, "mean": 0.75}
+    assert result.to_frame()["accuracy"].to_dict() == {"5%_&": 0.5, "a|b": 1, "pooled": 0.75}
     assert r"a\|b" in result.to_markdown()
     assert r"5\%\_\&" in result.to_latex()
 

@@ -7,7 +7,7 @@ from .._models.recipes import make_verifier
 from .._names import DATASETS
 from .._utils.extras import require_extra
 from .._utils.files import check_output
-from ..datasets._registry import load_dataset
+from ..datasets._registry import load_protocol
 from ..evaluation._benchmark import run_benchmark
 from ..evaluation._report import write_report
 from .common import own_data, to_json
@@ -18,19 +18,22 @@ def run(args: Namespace) -> None:
     if args.different_photos and name != "fiw":
         raise ValueError("--different-photos applies to --dataset fiw alone.")
     if name in DATASETS:
-        data = load_dataset(name, args.data_home, args.seed, different_photos=args.different_photos)
+        sets = load_protocol(
+            name, args.data_home, args.seed, different_photos=args.different_photos
+        )
         model = make_verifier(args.recipe, dataset=name)
     elif os.path.exists(args.dataset):
         data, model = own_data(args.dataset, args)
+        sets = {"data": data}
     else:
         raise ValueError(f"{args.dataset!r} is no file, folder or one of {', '.join(DATASETS)}.")
     if args.report:
         require_extra("plot", "--report")
         check_output(args.report, [args.dataset])
     findings = run_benchmark(
-        data,
-        model,
-        args.recipe,
+        **sets,
+        model=model,
+        recipe=args.recipe,
         per_relation=args.per_relation,
         audit=args.audit or bool(args.report),
         n_jobs=args.n_jobs,

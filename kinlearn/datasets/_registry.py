@@ -8,14 +8,12 @@ from .._utils.typing import PathLike
 from ._cornell import load_cornell
 from ._fiw import load_fiw
 from ._kinfacew import fetch_kinfacew
+from ._rfiw import load_rfiw
 from ._synthetic import make_kin_faces
 from ._tskinface import load_tskinface
 
 
-def load_dataset(
-    name: str, data_home: PathLike | None = None, seed: int = 0, *, different_photos: bool = False
-) -> Bunch:
-    check_option("The data set", name, DATASETS)
+def _load(name: str, data_home: PathLike | None, seed: int, different_photos: bool) -> Bunch:
     if name == "synthetic":
         return make_kin_faces(random_state=seed)
     if name.startswith("kinfacew"):
@@ -24,3 +22,14 @@ def load_dataset(
         return load_fiw(different_photos=different_photos, data_home=data_home, random_state=seed)
     loader = load_cornell if name == "cornell" else load_tskinface
     return loader(data_home=data_home, random_state=seed)
+
+
+def load_protocol(
+    name: str, data_home: PathLike | None = None, seed: int = 0, *, different_photos: bool = False
+) -> dict[str, Bunch]:
+    """Return "data", with "train" and "validation" where the benchmark has such subsets."""
+    check_option("The data set", name, DATASETS)
+    if name != "rfiw":
+        return {"data": _load(name, data_home, seed, different_photos)}
+    roles = {"train": "train", "validation": "validation", "data": "test"}
+    return {k: load_rfiw(v, data_home=data_home, random_state=seed) for k, v in roles.items()}

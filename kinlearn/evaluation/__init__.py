@@ -1,7 +1,9 @@
 """Leak-free scores, the shortcut audit, and plots."""
 
 from ._audit import ShortcutAudit, audit_shortcuts
+from ._compare import compare
 from ._displays import (
+    CmcDisplay,
     ConvergenceDisplay,
     MetricDisplay,
     MinerWeightsDisplay,
@@ -9,16 +11,20 @@ from ._displays import (
     ScoreDistributionDisplay,
 )
 from ._evaluate import evaluate
+from ._published import published_results
 from ._regions import FaceRegionsDisplay
-from ._result import Evaluation, compare
+from ._result import Evaluation
+from ._results_table import ResultsTable
 from ._search import evaluate_search
 
 __all__ = [
+    "CmcDisplay",
     "ConvergenceDisplay",
     "Evaluation",
     "FaceRegionsDisplay",
     "MetricDisplay",
     "MinerWeightsDisplay",
+    "ResultsTable",
     "RocDisplay",
     "ScoreDistributionDisplay",
     "ShortcutAudit",
@@ -26,4 +32,5 @@ __all__ = [
     "compare",
     "evaluate",
     "evaluate_search",
+    "published_results",
 ]

@@ -1,32 +1,34 @@
 """How much of a score comes from shortcuts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 from sklearn.pipeline import Pipeline, make_pipeline
 
-from .._classifiers.base import unit_length
 from .._classifiers.matrix import scorer_for
 from .._classifiers.metric import CosineClassifier
+from .._faces.copies import find_copies
 from .._faces.crops import read_crops
-from .._faces.images import to_grey
-from .._pairs.pairs import Pairs
+from .._pairs.pairs import Pairs, vouched
+from .._pairs.validation import holds_images
+from .._utils.progress import showing_progress
 from .._utils.typing import Array, Split
 from ..features import ColorStatistics
 from ..preprocessing import FaceCropper, IntraClassWhitening
-from ._evaluate import Dataset, checked_splits, evaluate
-from ._result import Evaluation, percent
+from ._dataset import Dataset, checked_splits
+from ._evaluate import evaluate
+from ._formats import percent
+from ._result import Evaluation, notes_on
+from ._strangers import Strangers, kin_groups, look_alikes, nearest_strangers
 
 # Inherited skin tone alone stays below this; FIW's faces from different photos give under 0.6.
 _FLAG_ABOVE = 0.65
-_NEAR_COPY = 0.95
-_MAX_MATCHED = 1000
+_SIDE = 64
 
 
-def colour_baseline() -> Pipeline:
-    return make_pipeline(ColorStatistics(), IntraClassWhitening(), CosineClassifier(normalize=True))
+def _colour_model() -> Pipeline:
+    return make_pipeline(IntraClassWhitening(), CosineClassifier(normalize=True))
 
 
 def crop_first(estimator: Any, X: Pairs) -> tuple[Any, Pairs]:
@@ -44,12 +46,16 @@ class ShortcutAudit:
     ----------
     color : Evaluation
         What six colour statistics score alone.
-    color_matched : Evaluation
-        The same against colour-matched non-kin pairs. Near 0.5, the matching has worked.
+    color_matched : Evaluation or None
+        The same against colour-matched non-kin pairs. Near 0.5, the matching has worked. It is
+        None if no test fold holds two families of one relation.
     model, model_matched : Evaluation or None
         What the model scores on the listed pairs, and against the matched ones.
+    model_look_alike : Evaluation or None
+        What the model scores against strangers who look broadly like the real child.
     near_copies : ndarray of shape (n, 2)
         Faces that look like one picture but lie in different folds, as rows of ``X.faces``.
+        With ``train``, the rows go on through its faces, and then through ``validation``'s.
 
     Examples
     --------
@@ -60,10 +66,11 @@ class ShortcutAudit:
     """
 
     color: Evaluation
-    color_matched: Evaluation
+    color_matched: Evaluation | None
     model: Evaluation | None
     model_matched: Evaluation | None
     near_copies: Array
+    model_look_alike: Evaluation | None = None
 
     @property
     def flagged(self) -> bool:
@@ -71,15 +78,18 @@ class ShortcutAudit:
         return self.color.interval[0] > _FLAG_ABOVE
 
     def __repr__(self) -> str:
-        lines = [
-            f"{name}: {percent(listed.accuracy)}; against colour-matched non-kin pairs: "
-            f"{percent(matched.accuracy)}"
-            for name, listed, matched in (
-                ("Colour alone", self.color, self.color_matched),
-                ("The model", self.model, self.model_matched),
-            )
-            if listed is not None and matched is not None
-        ]
+        lines = []
+        for name, listed, matched, look_alike in (
+            ("Colour alone", self.color, self.color_matched, None),
+            ("The model", self.model, self.model_matched, self.model_look_alike),
+        ):
+            tests = {
+                name: listed,
+                "against colour-matched non-kin pairs": matched,
+                "against look-alike strangers": look_alike,
+            }
+            if parts := [f"{k}: {percent(v.accuracy)}" for k, v in tests.items() if v is not None]:
+                lines.append("; ".join(parts))
         verdict = "points" if self.flagged else "does not point"
         lines += [
             f"Near copies across folds: {len(self.near_copies)}",
@@ -88,38 +98,64 @@ class ShortcutAudit:
         return "\n".join(lines)
 
 
-def _matched_pairs(data: Dataset, colours: Pairs, split: Split) -> tuple[Array, Array]:
-    """Return test kin rows, and for each a stranger's child as close in colour as its own."""
-    train, test = split
-    model = clone(colour_baseline()[1:]).fit(colours[train], data.kin[train])
-    kept, strangers = [], []
-    for name in np.unique(data.relation[test]):
-        rows = test[data.kin[test] & (data.relation[test] == name)]
-        if not len(rows):
-            continue
-        rows = rows[:: -(-len(rows) // _MAX_MATCHED)]
-        parents, children = data.X.index[rows].T
-        scores = scorer_for(model, colours.faces[parents])(colours.faces[children])
-        gap = np.abs(scores - scores.diagonal()[:, None])
-        gap[data.family[parents, None] == data.family[children]] = np.inf
-        found = np.isfinite(gap.min(axis=1))
-        kept += rows[found].tolist()
-        strangers += children[gap.argmin(axis=1)[found]].tolist()
-    return np.array(kept, dtype=np.intp), np.array(strangers, dtype=np.intp)
+def _crops(data: Dataset, estimator: Any, n_jobs: int | None) -> Pairs:
+    """Return the faces as small crops. Where they may be whole photos, the model's cropper cuts."""
+    images = data.images
+    if not holds_images(images):
+        raise ValueError("The audit needs images. with_embeddings keeps them beside your vectors.")
+    if not all(vouched(images)):
+        images = crop_first(estimator, images)[1]
+    return Pairs(read_crops(images, _SIDE, n_jobs), images.index, images.families, cropped=True)
 
 
-def _near_copies(images: Array, fold: Array) -> Array:
-    small = to_grey(images).reshape(-1, 16, 4, 16, 4).mean(axis=(2, 4))
-    small = small.reshape(len(images), -1)
-    small = unit_length(small - small.mean(axis=1, keepdims=True), np.float32)
-    # All aligned faces correlate; what is left without the mean face tells pictures apart.
-    small = unit_length(small - small.mean(axis=0), np.float32)
-    blocks = range(0, len(small), 1024)
-    found = np.vstack(
-        [np.argwhere(small[i : i + 1024] @ small.T > _NEAR_COPY) + np.array([i, 0]) for i in blocks]
+def _colour_matches(colours: Dataset, model: Any, groups: list[Array]) -> Strangers:
+    """Choose the strangers' children who are as close to each parent in colour as its own."""
+
+    def gaps(parents: Array, children: Array) -> Array:
+        scores = scorer_for(model, colours.X.faces[parents])(colours.X.faces[children])
+        return np.abs(scores - scores.diagonal()[:, None])
+
+    return nearest_strangers(colours, groups, gaps)
+
+
+def _with_strangers(data: Dataset, strangers: Strangers, splits: list[Split]) -> Dataset:
+    """Add the strangers' pairs to the test folds, so that one fit serves every kind of test."""
+    rows, n_pairs = strangers.rows, len(data.kin)
+    index = np.vstack([data.X.index, np.column_stack([data.X.index[rows, 0], strangers.faces])])
+    added = n_pairs + np.arange(len(rows))
+    return data._replace(
+        X=data.X.with_index(index),
+        images=data.images.with_index(index),
+        kin=np.append(data.kin, np.zeros(len(rows), dtype=bool)),
+        relation=np.append(data.relation, data.relation[rows]),
+        fold=np.append(data.fold, data.fold[rows]),
+        splits=[(train, np.append(test, added[np.isin(rows, test)])) for train, test in splits],
     )
-    a, b = found.T
-    return found[(a < b) & (fold[a] != fold[b])]
+
+
+def _against(
+    estimator: Any, data: Dataset, kinds: list[Strangers], splits: list[Split], **options: Any
+) -> tuple[Evaluation, list[Evaluation | None]]:
+    """Return the result on the listed pairs, and that against each kind of stranger."""
+    everyone = Strangers(*map(np.concatenate, zip(*kinds, strict=True)))
+    result = evaluate(estimator, _with_strangers(data, everyone, splits), **options)
+    start, results = len(data.kin), []
+    listed = result.subset(result.rows < start)
+    for kind in kinds:
+        added = np.arange(start, start := start + len(kind.rows))
+        part = result.subset(np.isin(result.rows, np.append(kind.rows, added)))
+        results.append(replace(part, benchmark=None, notes=()) if len(added) else None)
+    return replace(listed, notes=notes_on(data, listed.rows)), results
+
+
+def _copies_across(data: Dataset, others: list[Dataset], splits: list[Split]) -> Array:
+    side = np.full(len(data.X.faces), -1)
+    for number, (_, test) in enumerate(splits):
+        side[data.X.index[test]] = number
+    for number, other in enumerate(others, len(splits)):
+        side = np.append(side, np.full(len(other.X.faces), number))
+    copies = find_copies(data.images, *(other.images for other in others))
+    return copies[side[copies[:, 0]] != side[copies[:, 1]]]
 
 
 def audit_shortcuts(
@@ -127,6 +163,8 @@ def audit_shortcuts(
     estimator: Any = None,
     *,
     per_relation: bool = False,
+    train: Any = None,
+    validation: Any = None,
     n_jobs: int | None = None,
     progress: bool = False,
 ) -> ShortcutAudit:
@@ -134,14 +172,16 @@ def audit_shortcuts(
 
     Faces cut from one photograph share its lighting and colour (Dawson, Zisserman and Nellåker,
     2018). Matching non-kin pairs in colour removes that cue, and inherited skin tone with it.
+    Look-alike strangers show how much of a score is broad likeness rather than kinship.
 
     Parameters
     ----------
     data : Bunch or (X, y)
         Pairs of images and their labels.
     estimator : pair classifier or pipeline, default=None
-        A model to audit as well. If it starts with a ``FaceCropper``, all of the audit does.
-    per_relation, n_jobs, progress
+        A model to audit as well. If it starts with a ``FaceCropper``, that also cuts the faces
+        out of whole photos for the audit.
+    per_relation, train, validation, n_jobs, progress
         As in :func:`evaluate`.
 
     Returns
@@ -156,36 +196,35 @@ def audit_shortcuts(
     >>> [audit_shortcuts(make_kin_faces(100, same_photo=s)).flagged for s in (0, 1)]
     [False, True]
     """
-    dataset = Dataset.of(data)
-    splits, X = checked_splits(dataset, None), dataset.X
-    estimator, X = crop_first(estimator, X)
-    crops = X.with_faces(read_crops(X, 64, n_jobs))
-    colours = ColorStatistics().transform(crops)
+    target = Dataset.of(data)
+    given = {"train": train, "validation": validation}
+    others = {role: Dataset.of(value) for role, value in given.items() if value is not None}
+    everything = np.arange(len(target.kin))
+    splits = checked_splits(target, None) if train is None else [(everything[:0], everything)]
 
-    # The matched pairs join the test folds, so that one fit serves both kinds of test.
-    matches = [_matched_pairs(dataset, colours, split) for split in splits]
-    kept, strangers = map(np.concatenate, zip(*matches, strict=True))
-    if not len(kept):
-        raise ValueError("No test fold holds two families of one relation, so none can be matched.")
-    index = np.vstack([X.index, np.column_stack([X.index[kept, 0], strangers])])
-    added = np.split(len(X) + np.arange(len(kept)), np.cumsum([len(m[0]) for m in matches])[:-1])
-    extended = {
-        "y": np.append(dataset.kin, np.zeros(len(kept), dtype=bool)),
-        "relation": np.append(dataset.relation, dataset.relation[kept]),
-        "cv": [(a, np.append(b, more)) for (a, b), more in zip(splits, added, strict=True)],
-    }
+    def colours_of(dataset: Dataset, crops: Pairs | None = None) -> Dataset:
+        crops = _crops(dataset, estimator, n_jobs) if crops is None else crops
+        colours = ColorStatistics().transform(crops)
+        return dataset._replace(X=colours, images=colours)
 
-    def both_ways(model: Any, faces: Array, **options: Any) -> tuple[Evaluation, Evaluation]:
-        result = evaluate(model, {**extended, "X": Pairs(faces, index, dataset.family)}, **options)
-        is_added = result.rows >= len(X)
-        return result.subset(~is_added), result.subset(is_added | np.isin(result.rows, kept))
+    with showing_progress(progress):
+        other_colours = {role: colours_of(dataset) for role, dataset in others.items()}
+        crops = _crops(target, estimator, n_jobs)
+        colours = colours_of(target, crops)
+        groups = [kin_groups(target, test) for _, test in splits]
+        alike = look_alikes(target, crops, [rows for fold in groups for rows in fold])
+        matches = []
+        for (rows, _), fold in zip(splits, groups, strict=True):
+            source = other_colours.get("train", colours)
+            rows = rows if train is None else np.arange(len(source.kin))
+            model = _colour_model().fit(source.X[rows], source.kin[rows])
+            matches.append(_colour_matches(colours, model, fold))
+        matched = Strangers(*map(np.concatenate, zip(*matches, strict=True)))
+        copies = _copies_across(target, [*others.values()], splits)
 
-    of_model: tuple[Evaluation | None, Evaluation | None] = (None, None)
-    if estimator is not None:
-        options = {"per_relation": per_relation, "n_jobs": n_jobs, "progress": progress}
-        of_model = both_ways(estimator, X.faces, **options)
-    fold = np.full(len(X.faces), -1)
-    for number, (_, test) in enumerate(splits):
-        fold[X.index[test]] = number
-    of_colour = both_ways(colour_baseline(), crops.faces)
-    return ShortcutAudit(*of_colour, *of_model, _near_copies(crops.faces, fold))
+    color, (color_matched,) = _against(_colour_model(), colours, [matched], splits, **other_colours)
+    if estimator is None:
+        return ShortcutAudit(color, color_matched, None, None, copies)
+    options = {"per_relation": per_relation, "n_jobs": n_jobs, "progress": progress, **others}
+    listed, against = _against(estimator, target, [matched, alike], splits, **options)
+    return ShortcutAudit(color, color_matched, listed, against[0], copies, against[1])

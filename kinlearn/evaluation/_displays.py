@@ -69,13 +69,47 @@ class RocDisplay(Display):
     @classmethod
     def from_evaluations(cls, results: Mapping[str, Evaluation], *, ax: Any = None) -> Self:
         """Plot each method's held-out scores."""
-        return cls({name: roc(r.kin, r.scores) for name, r in results.items()}).plot(ax)
+        return cls({name: result.roc for name, result in results.items()}).plot(ax)
 
     def _draw(self, ax: Any) -> None:
         for name, curve in self.curves.items():
             ax.plot(*curve, label=f"{name} (AUC {auc(*curve):.3f})")
         ax.plot([0, 1], [0, 1], ":", color="grey", label="chance")
         ax.set(xlabel="False accept rate", ylabel="True accept rate", xlim=(0, 1), ylim=(0, 1.01))
+        ax.legend(loc="lower right")
+
+
+class CmcDisplay(Display):
+    """Cumulative match curves: the share of probes with a relative within each rank.
+
+    Parameters
+    ----------
+    results : dict
+        Maps each method's name to what :func:`evaluate_search` returned.
+
+    Examples
+    --------
+    >>> from kinlearn.evaluation import CmcDisplay
+    >>> found = {"rank_1": 0.4, "rank_5": 0.7, "rank_10": 0.8, "map": 0.2}
+    >>> CmcDisplay.from_results({"mine": found}).ax_.lines[0].get_xdata().tolist()
+    [1, 5, 10]
+    """
+
+    def __init__(self, results: Mapping[str, Mapping[str, float]]) -> None:
+        self.results = results
+
+    @classmethod
+    def from_results(cls, results: Mapping[str, Mapping[str, float]], *, ax: Any = None) -> Self:
+        """Plot the ranks that each search reported. ``ranks=range(1, 51)`` gives a full curve."""
+        return cls(results).plot(ax)
+
+    def _draw(self, ax: Any) -> None:
+        for name, found in self.results.items():
+            ranks = sorted(int(key.removeprefix("rank_")) for key in found if key != "map")
+            shares = [found[f"rank_{rank}"] for rank in ranks]
+            ax.plot(np.array(ranks), shares, ".-", label=f"{name} (mAP {found['map']:.3f})")
+        ax.set(xlabel="Rank", ylabel="Probes with a relative found", ylim=(0, 1.01))
+        ax.xaxis.get_major_locator().set_params(integer=True)
         ax.legend(loc="lower right")
 
 

@@ -1,89 +1,122 @@
-"""Cross-validating a model on a data set."""
+"""Testing a model on families that it has not seen."""
 
-from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from scipy.special import expit
 from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
 from sklearn.utils.parallel import Parallel, delayed
 
 from .._classifiers.base import PairClassifier, pair_scores
-from .._pairs.families import find_families
 from .._pairs.pairs import Pairs
 from .._pairs.pipelines import final_step, hoist_image_steps
-from .._pairs.validation import as_labels, as_pairs, digests
+from .._pairs.validation import holds_images
 from .._utils.progress import showing_progress, tracked
 from .._utils.typing import Array, Split
-from ..model_selection import KinshipKFold
-from ._result import Evaluation
+from ._dataset import Dataset, check_apart, checked_splits
+from ._metrics import calibrated, judged
+from ._result import Evaluation, assemble
+from ._setting import describe, training_setting
+
+# The tested rows, the number of each one's split, and the scores, probabilities and decisions.
+_Outcome = tuple[Array, Array, Array]
 
 
-class Dataset(NamedTuple):
-    """A loader's ``Bunch`` or a plain ``(X, y)``, validated."""
-
-    X: Pairs
-    kin: Array
-    relation: Array
-    family: Array
-    splits: Any
-
-    @classmethod
-    def of(cls, data: Any) -> "Dataset":
-        fields = dict(zip("Xy", data, strict=True)) if isinstance(data, tuple) else data
-        X = as_pairs(fields["X"])
-        kin, _ = as_labels(fields["y"], len(X))
-        relation = np.asarray(fields.get("relation", np.full(len(X), "all")))
-        return cls(X, kin, relation, find_families(X, kin), fields.get("cv"))
-
-
-def checked_splits(data: Dataset, cv: Any) -> list[Split]:
-    cv = next(choice for choice in (cv, data.splits, 5) if choice is not None)
-    cv = KinshipKFold(int(cv)) if isinstance(cv, Integral) else cv
-    rows, splits = np.arange(len(data.X)), []
-    for number, split in enumerate(cv.split(data.X, data.kin) if hasattr(cv, "split") else cv, 1):
-        train, test = (rows[side] for side in split)
-        shared = np.intersect1d(*(data.family[data.X.index[side]] for side in (train, test)))
-        if len(shared):
-            raise ValueError(
-                f"Split {number} has {len(shared)} families on both sides, which inflates the "
-                "score. Use the data set's own cv, or a splitter from kinlearn.model_selection."
-            )
-        if len(np.unique(data.kin[train])) < 2:
-            raise ValueError(
-                f"Split {number} leaves {len(train)} training pairs, without both kin and non-kin. "
-                f"Cross-validation needs at least two folds of two families each; there are "
-                f"{data.family.max() + 1} families."
-            )
-        splits.append((train, test))
-    if not splits:
-        raise ValueError("cv yields no splits.")
-    return splits
-
-
-def _fit_and_score(estimator: Any, source: Pairs, kin: Array, target: Pairs, split: Split) -> Array:
+def _outputs(model: Any, X: Pairs) -> Array:
     """Return the rows of scores, probabilities and decisions."""
-    train, test = split
-    model, X = clone(estimator).fit(source[train], 1 * kin[train]), target[test]
     scores = pair_scores(model, X)
     if isinstance(final_step(model), PairClassifier):
-        return np.array([scores, expit(scores), scores > 0])
+        return judged(scores)
     has_proba = hasattr(model, "predict_proba")
     probabilities = model.predict_proba(X)[:, 1] if has_proba else np.full(len(X), np.nan)
     return np.array([scores, probabilities, model.predict(X)])
 
 
-def _by_relation(split: Split, source: Dataset, target: Dataset) -> list[Split]:
+def _fit(estimator: Any, X: Pairs, kin: Array, rows: Array) -> Any:
+    return clone(estimator).fit(X[rows], 1 * kin[rows])
+
+
+def _fit_and_score(estimator: Any, X: Pairs, kin: Array, split: Split) -> Array:
     train, test = split
-    parts = []
-    for name in np.unique(target.relation[test]).tolist():
-        rows = train[source.relation[train] == name]
-        if len(np.unique(source.kin[rows])) < 2:
-            raise ValueError(
-                f"The relation {name!r} lacks kin or non-kin training pairs; pool them."
-            )
-        parts.append((rows, test[target.relation[test] == name]))
-    return parts
+    return _outputs(_fit(estimator, X, kin, train), X[test])
+
+
+def _rows_of(relation: Any, data: Dataset, rows: Array, purpose: str) -> Array:
+    """Return those of the rows that have this relation, where None stands for any."""
+    if relation is None:
+        return rows
+    rows = rows[data.relation[rows] == relation]
+    if purpose != "test" and len(np.unique(data.kin[rows])) < 2:
+        raise ValueError(
+            f"The relation {relation!r} lacks kin or non-kin {purpose} pairs; pool them."
+        )
+    return rows
+
+
+def _relations(data: Dataset, rows: Array, per_relation: bool) -> list[Any]:
+    return np.unique(data.relation[rows]).tolist() if per_relation else [None]
+
+
+def _cross_validate(
+    estimator: Any, data: Dataset, splits: list[Split], per_relation: bool, n_jobs: int | None
+) -> _Outcome:
+    jobs = [
+        (number, (_rows_of(name, data, train, "training"), _rows_of(name, data, test, "test")))
+        for number, (train, test) in enumerate(splits, 1)
+        for name in _relations(data, test, per_relation)
+    ]
+    rest, X = hoist_image_steps(estimator, data.X, n_jobs)
+    results = Parallel(n_jobs, return_as="generator")(
+        delayed(_fit_and_score)(rest, X, data.kin, split) for _, split in jobs
+    )
+    outputs = np.hstack(list(tracked(results, "Fits", len(jobs))))
+    fold = np.concatenate([np.full(len(test), number) for number, (_, test) in jobs])
+    return np.concatenate([test for _, (_, test) in jobs]), fold, outputs
+
+
+def _test_apart(
+    estimator: Any, sets: dict[str, Dataset], per_relation: bool, n_jobs: int | None
+) -> _Outcome:
+    """Fit, calibrate and test on separate sets, with one set's features in memory at a time."""
+    data = sets["data"]
+    tested = np.arange(len(data.kin)) if "train" in sets else np.flatnonzero(data.fold >= 0)
+    relations = _relations(data, tested, per_relation)
+
+    def parts(role: str, purpose: str) -> list[Array]:
+        rows = tested if role == "data" else np.arange(len(sets[role].kin))
+        return [_rows_of(name, sets[role], rows, purpose) for name in relations]
+
+    def fitted() -> list[Any]:
+        if isinstance(estimator, FrozenEstimator):
+            return [estimator.estimator] * len(relations)
+        rest, X = hoist_image_steps(estimator, sets["train"].X, n_jobs)
+        jobs = [delayed(_fit)(rest, X, sets["train"].kin, r) for r in parts("train", "training")]
+        results = Parallel(n_jobs if len(jobs) > 1 else 1, return_as="generator")(jobs)
+        return list(tracked(results, "Fits", len(jobs)))
+
+    def scored(role: str, rows: list[Array]) -> list[Array]:
+        X = hoist_image_steps(estimator, sets[role].X, n_jobs)[1]
+        return [_outputs(model, X[part]) for model, part in zip(models, rows, strict=True)]
+
+    held_out = parts("validation", "validation") if "validation" in sets else []
+    models, test_rows = fitted(), parts("data", "test")
+    outputs = scored("data", test_rows)
+    if held_out:
+        references = zip(outputs, scored("validation", held_out), held_out, strict=True)
+        kin = sets["validation"].kin
+        outputs = [judged(calibrated(ours[0], ref[0], kin[r])) for ours, ref, r in references]
+    rows = np.concatenate(test_rows)
+    fold = np.ones(len(rows), dtype=int) if "train" in sets else data.fold[rows]
+    return rows, fold, np.hstack(outputs)
+
+
+def _protocol(estimator: Any, sets: dict[str, Dataset]) -> str:
+    text = "fitted beforehand"
+    if not isinstance(estimator, FrozenEstimator):
+        text = f"trained on {sets['train'].name or 'another data set'}"
+    if "validation" in sets:
+        text += f", threshold from {sets['validation'].name or 'a validation set'}"
+    return text
 
 
 def evaluate(
@@ -93,6 +126,7 @@ def evaluate(
     cv: Any = None,
     per_relation: bool = False,
     train: Any = None,
+    validation: Any = None,
     n_jobs: int | None = None,
     progress: bool = False,
 ) -> Evaluation:
@@ -101,7 +135,9 @@ def evaluate(
     Parameters
     ----------
     estimator : pair classifier or pipeline
-        It is cloned and fitted for each split, so nothing in it is chosen on a test fold.
+        It is cloned and fitted for each split, so nothing in it is chosen on a test fold. One
+        that is fitted already comes in a :class:`~sklearn.frozen.FrozenEstimator`, and needs no
+        ``train``. If it gets one, that is only checked for shared families.
     data : Bunch or (X, y)
         What a loader returned, or pairs and their labels.
     cv : int, splitter or iterable, default=None
@@ -111,6 +147,9 @@ def evaluate(
         Fit one model for each relation, rather than one for all.
     train : Bunch or (X, y), default=None
         Fit on this other data set, and test on all of ``data``.
+    validation : Bunch or (X, y), default=None
+        Take the threshold and the calibration from this set's listed pairs. A family in two of
+        the three sets is refused, whether its name or one of its pictures shows it.
     n_jobs : int, default=None
         The number of joblib workers.
     progress : bool, default=False
@@ -129,40 +168,32 @@ def evaluate(
     >>> evaluate(make_verifier("ssml-hog"), make_kin_faces(100)).accuracy > 0.6
     True
     """
-    target = Dataset.of(data)
-    source = target if train is None else Dataset.of(train)
-    if train is None:
-        splits = checked_splits(target, cv)
-        setting = f"{len(splits)} family-disjoint folds"
-    else:
-        if cv is not None:
-            raise ValueError("Pass cv or train, not both: with train, all of data is tested.")
-        if shared := set(digests(source.X.faces)) & set(digests(target.X.faces)):
-            raise ValueError(f"{len(shared)} faces are in both train and data.")
-        splits = [(np.arange(len(source.X)), np.arange(len(target.X)))]
-        setting = "trained on another data set"
-    jobs = [
-        (number, part)
-        for number, split in enumerate(splits, 1)
-        for part in (_by_relation(split, source, target) if per_relation else [split])
-    ]
-
-    with showing_progress(progress):
-        rest, X_test = hoist_image_steps(estimator, target.X, n_jobs)
-        X_train = X_test if train is None else hoist_image_steps(estimator, source.X, n_jobs)[1]
-        results = Parallel(n_jobs, return_as="generator")(
-            delayed(_fit_and_score)(rest, X_train, source.kin, X_test, part) for _, part in jobs
+    given = {"train": train, "validation": validation, "data": data}
+    sets = {role: Dataset.of(value) for role, value in given.items() if value is not None}
+    target, is_frozen = sets["data"], isinstance(estimator, FrozenEstimator)
+    if cv is not None and len(sets) > 1:
+        raise ValueError("Pass cv, or train and validation: with those, all of data is tested.")
+    if validation is not None and train is None and not is_frozen:
+        raise ValueError("validation needs train, or a fitted model in a FrozenEstimator.")
+    if per_relation and is_frozen:
+        raise ValueError("per_relation fits a model for each relation, but this one is frozen.")
+    if per_relation and target.benchmark == "RFIW":
+        raise ValueError(
+            "RFIW has one model for all relations: its non-kin test pairs ignore their relation's "
+            "genders, so a model that knows the relation could read the label."
         )
-        scores, probabilities, accepted = np.hstack(list(tracked(results, "Fits", len(jobs))))
-    rows = np.concatenate([test for _, (_, test) in jobs])
-    return Evaluation(
-        rows=rows,
-        kin=target.kin[rows],
-        accepted=accepted == 1,
-        scores=scores,
-        probabilities=probabilities,
-        relation=target.relation[rows],
-        fold=np.concatenate([np.full(len(test), number) for number, (_, test) in jobs]),
-        families=target.family[target.X.index[rows]],
-        setting=f"{setting}, {'one model per relation' if per_relation else 'relations pooled'}",
-    ).subset(np.argsort(rows, kind="stable"))
+    with showing_progress(progress):
+        if train is not None or (is_frozen and cv is None):
+            check_apart(sets)
+            protocol = _protocol(estimator, sets)
+            outcome = _test_apart(estimator, sets, per_relation, n_jobs)
+        else:
+            splits = checked_splits(target, cv)
+            protocol = "fitted beforehand" if is_frozen else f"{len(splits)} family-disjoint folds"
+            outcome = _cross_validate(estimator, target, splits, per_relation, n_jobs)
+    setting = [
+        protocol,
+        "one model per relation" if per_relation else "relations pooled",
+        *training_setting(estimator, on_images=holds_images(target.X)),
+    ]
+    return assemble(target, *outcome, ", ".join(setting), describe(estimator))

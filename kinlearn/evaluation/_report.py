@@ -20,8 +20,8 @@ from ._displays import (
     RocDisplay,
     ScoreDistributionDisplay,
 )
+from ._formats import format_table
 from ._regions import FaceRegionsDisplay
-from ._result import format_table
 
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; max-width: 62rem; margin: 2rem auto; padding: 0 1rem }
@@ -52,28 +52,30 @@ def _model_pictures(findings: Benchmark, faces: bool) -> list[str]:
     if not (displays or faces):
         return []
     train, test = data.cv[0]
-    model = clone(findings.model).fit(data.X[train], data.y[train])
+    source, rows = (data, train) if findings.train is None else (findings.train, slice(None))
+    model = clone(findings.model).fit(source.X[rows], source.y[rows])
     pictures = [_picture(name, partial(d.from_estimator, model)) for name, d in displays.items()]
     if faces:
         pair = data.X[test[data.y[test].argmax()]]
         draw = partial(FaceRegionsDisplay.from_estimator, model, *pair)
         pictures.append(_picture("The regions that drive one pair's score", draw))
-    return ["<h2>The first fold's model</h2>", *pictures]
+    title = "The first fold's model" if findings.train is None else "The model"
+    return [f"<h2>{title}</h2>", *pictures]
 
 
 def write_report(findings: Benchmark, path: PathLike, *, faces: bool) -> None:
     result, title = findings.result, escape(findings.title)
-    curves = {findings.recipe: result, "colour alone": findings.colour}
+    curves = {findings.recipe: result, "colour alone": findings.audit.color}
     histograms = partial(ScoreDistributionDisplay.from_predictions, result.kin, result.scores)
+    by_fold = ["<h2>By fold</h2>", format_table(result.table("fold"), "html")]
     parts = [
         '<!doctype html><html lang="en"><meta charset="utf-8">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         f"<title>{title}</title><style>{_STYLE}</style><h1>{title}</h1>",
-        f"<p>{escape(findings.setting)}. Figures are in percent.</p>",
+        f"<p>{escape(result.setting)}. Figures are in percent.</p>",
         "<h2>By relation</h2>",
         format_table(result.table("relation"), "html"),
-        "<h2>By fold</h2>",
-        format_table(result.table("fold"), "html"),
+        *(by_fold if findings.train is None else []),
         "<h2>What the score is made of</h2><ul>",
         *(f"<li>{escape(note)}</li>" for note in findings.notes()),
         "</ul>",

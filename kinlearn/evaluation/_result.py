@@ -1,25 +1,37 @@
 """Held-out scores, and what can be read from them."""
 
+import json
 import re
-from dataclasses import dataclass, fields, replace
-from typing import Any, NamedTuple
+import zipfile
+import zlib
+from dataclasses import dataclass, replace
+from html import escape
+from pathlib import Path
+from typing import Any
 
 import numpy as np
-from scipy.special import expit
-from tabulate import tabulate
+from sklearn.utils import column_or_1d
 
+from .. import __version__
 from .._tasks.triples import join_parents
+from .._utils.files import atomic_write
 from .._utils.parameters import check_number, check_option
-from .._utils.typing import Array
-from . import _metrics
+from .._utils.typing import Array, PathLike
+from . import _metrics, _weights
+from ._dataset import Dataset, check_apart
+from ._formats import format_table
+from ._intervals import accuracy_interval
+
+_ARRAYS = ("rows", "kin", "accepted", "scores", "probabilities", "relation", "fold", "families")
+_FILE_FORMAT = 1
+_ROWS_IN_A_NOTEBOOK = 14
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Evaluation:
     """What :func:`evaluate` returns. Every array has one entry for each tested pair.
 
-    Accuracy is the mean over relations, with kin and non-kin counting the same. All
-    figures are shares between 0 and 1.
+    All figures are shares between 0 and 1. :doc:`/evaluation` defines them.
 
     Attributes
     ----------
@@ -35,6 +47,14 @@ class Evaluation:
         The families of its two faces.
     setting : str
         How the model was trained and tested.
+    headline : {"balanced", "relations", "plain"}
+        How :attr:`accuracy` counts the pairs. It comes from the data set.
+    dataset, model, version : str
+        The data set's name, the model with its parameters, and the version of kinlearn.
+    benchmark : str or None
+        The published benchmark that the data set follows.
+    notes : tuple of str
+        What was drawn, joined or left out.
 
     Examples
     --------
@@ -43,7 +63,7 @@ class Evaluation:
     >>> from kinlearn.evaluation import evaluate
     >>> result = evaluate(make_verifier("ssml-hog"), make_kin_faces(60))
     >>> [row["fold"] for row in result.table(by="fold")]
-    [1, 2, 3, 4, 5, 'mean']
+    [1, 2, 3, 4, 5, 'pooled']
     """
 
     rows: Array
@@ -55,151 +75,251 @@ class Evaluation:
     fold: Array
     families: Array
     setting: str
+    headline: str = "balanced"
+    dataset: str = ""
+    model: str = ""
+    version: str = __version__
+    benchmark: str | None = None
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def from_scores(
+        cls,
+        data: Any,
+        scores: Any,
+        *,
+        validation: tuple[Any, Any] | None = None,
+        setting: str = "scored elsewhere",
+    ) -> "Evaluation":
+        """Judge the scores of a model that ran elsewhere.
+
+        Parameters
+        ----------
+        data : Bunch or (X, y)
+            What a loader returned, or pairs and their labels.
+        scores : array-like of shape (n_pairs,)
+            Log-odds, with kin above 0, each from a model that has not seen the pair's families.
+            Those of pairs whose ``fold`` is -1 are ignored.
+        validation : (data, scores), default=None
+            Other families' pairs with their scores. The threshold and the calibration then come
+            from these, and any score will do that is larger for kin.
+        setting : str, default="scored elsewhere"
+            How the model was trained, for tables to state.
+        """
+        target = Dataset.of(data)
+        rows = np.flatnonzero(target.fold >= 0)
+        log_odds = _checked_scores(scores, target, rows)
+        if validation is not None:
+            held_out = Dataset.of(validation[0])
+            check_apart({"validation": held_out, "data": target})
+            reference = _checked_scores(validation[1], held_out, np.arange(len(held_out.kin)))
+            log_odds = _metrics.calibrated(log_odds, reference, held_out.kin)
+            setting += f", threshold from {held_out.name or 'a validation set'}"
+        elif log_odds.min() >= 0 and log_odds.max() <= 1:
+            raise ValueError(
+                "All scores lie between 0 and 1, but log-odds are below 0 for non-kin. Convert "
+                "probabilities with scipy.special.logit, or pass validation= for a threshold."
+            )
+        return assemble(target, rows, target.fold[rows], _metrics.judged(log_odds), setting)
 
     @property
-    def _weights(self) -> Array:
-        return _metrics.row_weights(self.kin, _metrics.cell_codes(self.relation))
+    def _discounts(self) -> Array:
+        if self.headline != "balanced":
+            return np.ones(len(self.kin))
+        return _weights.family_discounts(self.kin, self.families)
+
+    @property
+    def weights(self) -> Array:
+        """How much each pair counts in :attr:`accuracy`. The weights sum to 1."""
+        if self.headline == "plain":
+            return np.full(len(self.kin), 1 / len(self.kin))
+        if self.headline == "relations":
+            return _weights.cell_weights(self.kin, self.relation)
+        return _weights.balance_classes(self.kin, self._discounts)
 
     @property
     def accuracy(self) -> float:
-        """The accuracy at the threshold that was chosen in training."""
-        return float(self._weights @ (self.accepted == self.kin))
+        """The accuracy at the threshold that was chosen without the test pairs."""
+        return float(self.weights @ (self.accepted == self.kin))
 
     @property
     def interval(self) -> tuple[float, float]:
-        """A 95% confidence interval for the accuracy, with each family as one unit."""
-        return _metrics.accuracy_interval(self.accepted == self.kin, self._weights, self.families)
+        """A 95% confidence interval for the accuracy, or NaN if one family holds over half."""
+        return accuracy_interval(self.accepted == self.kin, self.weights, self.families)
 
     @property
     def best_threshold_accuracy(self) -> float:
         """The accuracy with each test fold cut at its own best threshold, which flatters."""
-        cell = _metrics.cell_codes(self.fold, self.relation)
+        columns = [self.fold, self.relation] if self.headline == "relations" else [self.fold]
+        cell = _weights.cell_codes(*columns)
         return _metrics.best_threshold_accuracy(self.kin, self.scores, cell)
+
+    @property
+    def roc(self) -> tuple[Array, Array]:
+        """The false and the true accept rates at every threshold."""
+        return _metrics.roc(self.kin, self.scores, self._discounts)
 
     def summary(self, far: float = 0.1) -> dict[str, float]:
         """Return the main figures.
 
         They are "pairs", "accuracy" with its interval "low" and "high", "auc", the equal error
-        rate "eer", the true accept rate "tar" at the false accept rate ``far``, and the
-        expected calibration error "ece".
+        rate "eer", the true accept rate "tar" at the false accept rate ``far``, the expected
+        calibration error "ece", and the model's own "true_accepts" and "false_accepts".
         """
-        low, high = self.interval
+        (low, high), discounts = self.interval, self._discounts
+        far = check_number("far", far, top=1)
         return {
             "pairs": len(self.rows),
             "accuracy": self.accuracy,
             "low": low,
             "high": high,
-            **_metrics.ranking_metrics(self.kin, self.scores, check_number("far", far, top=1)),
-            "ece": _metrics.calibration_error(self.kin, self.probabilities),
+            **_metrics.ranking_metrics(self.kin, self.scores, discounts, far),
+            "ece": _metrics.calibration_error(self.kin, self.probabilities, discounts),
+            **_metrics.accept_rates(self.kin, self.accepted, discounts),
         }
 
     def subset(self, keep: Any) -> "Evaluation":
         """Return the evaluation of some pairs, chosen by a mask or by positions."""
-        names = [field.name for field in fields(self) if field.name != "setting"]
-        return replace(self, **{name: getattr(self, name)[keep] for name in names})
+        return replace(self, **{name: getattr(self, name)[keep] for name in _ARRAYS})
 
     def for_triples(self, triples: Array) -> "Evaluation":
         """Judge father and mother together, given the rows of their two pairs for each child."""
         if not np.isin(triples, self.rows).all() or (np.diff(self.rows) == 0).any():
             raise ValueError("Each pair of a triple must have been tested exactly once.")
         father, mother = np.searchsorted(self.rows, np.transpose(triples))
-        scores = join_parents(self.scores[father], self.scores[mother])
+        log_odds = join_parents(self.scores[father], self.scores[mother])
+        scores, probabilities, accepted = _metrics.judged(log_odds)
         return replace(
             self.subset(father),
             scores=scores,
-            accepted=scores > 0,
-            probabilities=expit(scores),
+            accepted=accepted == 1,
+            probabilities=probabilities,
             relation=np.array([f"fm{name[-1]}" for name in self.relation[father]]),
+            benchmark=None,  # Its published figures are for pairs.
         )
 
-    def table(self, by: str = "relation", far: float = 0.1) -> list[dict[str, Any]]:
-        """Return :meth:`summary` for each "relation" or "fold", and last for all pairs."""
-        check_option("by", by, ("relation", "fold"))
-        column = getattr(self, by)
-        values = np.unique(column).tolist()
-        parts = [(v, self.subset(column == v)) for v in values] if len(values) > 1 else []
-        return [{by: name, **part.summary(far)} for name, part in [*parts, ("mean", self)]]
+    def _groups(self, by: Any) -> tuple[str, Array]:
+        if isinstance(by, str):
+            check_option("by", by, ("relation", "fold"))
+            return by, getattr(self, by)
+        labels = np.asarray(by)
+        labels = labels.astype(str) if labels.dtype.kind not in "biu" else labels
+        if labels.ndim != 1 or len(labels) <= self.rows.max():
+            raise ValueError(
+                "by must be 'relation', 'fold' or one label for each pair of the data set, but "
+                f"has the shape {labels.shape}, and row {self.rows.max()} was tested."
+            )
+        return "group", labels[self.rows]
 
-    def to_frame(self, by: str = "relation", far: float = 0.1) -> Any:
+    def groups(self, by: Any = "relation") -> dict[Any, "Evaluation"]:
+        """Return the evaluation of each "relation", each "fold", or each of your own labels."""
+        column = self._groups(by)[1]
+        return {value: self.subset(column == value) for value in np.unique(column).tolist()}
+
+    def table(self, by: Any = "relation", far: float = 0.1) -> list[dict[str, Any]]:
+        """Return :meth:`summary` for each of :meth:`groups`, and for all pairs "pooled".
+
+        ``by`` may hold a label of your own for each pair of the data set, such as an age gap.
+        Where the benchmark's figure is the mean over relations, a last row holds the "mean".
+        """
+        title, groups = self._groups(by)[0], self.groups(by)
+        rows = [(name, part.summary(far)) for name, part in groups.items() if len(groups) > 1]
+        is_mean = self.headline == "relations"
+        pooled = (replace(self, headline="balanced") if is_mean else self).summary(far)
+        totals = [("pooled", pooled)]
+        if is_mean and rows and title == "relation":
+            mean = {name: float(np.mean([row[name] for _, row in rows])) for name in pooled}
+            low, high = self.interval
+            totals.append(("mean", {**mean, "pairs": len(self.rows), "low": low, "high": high}))
+        return [{title: name, **figures} for name, figures in rows + totals]
+
+    def to_frame(self, by: Any = "relation", far: float = 0.1) -> Any:
         """Return :meth:`table` as a pandas DataFrame."""
         import pandas as pd
 
-        return pd.DataFrame(self.table(by, far)).set_index(by)
+        frame = pd.DataFrame(self.table(by, far))
+        return frame.set_index(frame.columns[0])
 
-    def to_markdown(self, by: str = "relation", far: float = 0.1) -> str:
+    def to_markdown(self, by: Any = "relation", far: float = 0.1) -> str:
         """Return :meth:`table` in Markdown, in percent."""
         return format_table(self.table(by, far), "pipe", far)
 
-    def to_latex(self, by: str = "relation", far: float = 0.1) -> str:
+    def to_latex(self, by: Any = "relation", far: float = 0.1) -> str:
         """Return :meth:`table` as a booktabs table, in percent."""
-        return format_table(self.table(by, far), "latex_booktabs", far)
+        return format_table(self.table(by, far), "latex", far)
+
+    def save(self, path: PathLike) -> None:
+        """Write the scores and the whole setting to one ``.npz`` file. It holds no face."""
+        facts = {name: value for name, value in vars(self).items() if name not in _ARRAYS}
+        arrays = {name: getattr(self, name) for name in _ARRAYS}
+        arrays = {k: v.astype(str) if v.dtype == object else v for k, v in arrays.items()}
+        with atomic_write(path) as scratch, scratch.open("wb") as file:
+            np.savez_compressed(file, format=_FILE_FORMAT, facts=json.dumps(facts), **arrays)
+
+    @classmethod
+    def load(cls, path: PathLike) -> "Evaluation":
+        """Read what :meth:`save` wrote. No code from the file is run."""
+        try:
+            with Path(path).expanduser().open("rb") as file, np.load(file) as archive:
+                is_later = archive["format"] > _FILE_FORMAT
+                if not is_later:
+                    facts = json.loads(archive["facts"].item())
+                    facts["notes"] = tuple(facts["notes"])
+                    return cls(**{name: archive[name] for name in _ARRAYS}, **facts)
+        except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error):
+            raise ValueError(f"{path} is damaged, or is not a saved Evaluation.") from None
+        raise ValueError(f"{path} was written by a later kinlearn; upgrade to read it.")
+
+    def _heading(self) -> str:
+        return f"{self.dataset}: {self.setting}" if self.dataset else self.setting
 
     def __str__(self) -> str:
-        return f"{self.setting}\n{format_table(self.table(), 'simple')}"
+        return "\n".join([self._heading(), format_table(self.table(), "simple"), *self.notes])
 
     def __repr__(self) -> str:
         return f"<Evaluation: accuracy {self.accuracy:.3f} on {len(self.rows)} pairs>"
 
-
-def percent(share: float) -> str:
-    return "-" if np.isnan(share) else f"{100 * share:.1f}"
-
-
-def format_table(table: list[dict[str, Any]], style: str, far: float = 0.1) -> str:
-    by = next(iter(table[0]))
-    headers = [by, "pairs", "accuracy", "95% interval", "AUC", "EER", f"TAR@{100 * far:g}%", "ECE"]
-    rows = [
-        [
-            re.sub(r"([\\|<>\[\]*_`&])", r"\\\1", str(row[by])) if style == "pipe" else row[by],
-            row["pairs"],
-            percent(row["accuracy"]),
-            f"{percent(row['low'])} to {percent(row['high'])}",
-            *(percent(row[name]) for name in ("auc", "eer", "tar", "ece")),
-        ]
-        for row in table
-    ]
-    return tabulate(rows, headers, style, disable_numparse=True, colalign=["left"] + 7 * ["right"])
+    def _repr_html_(self) -> str:
+        rows = self.table()
+        table = format_table(rows if len(rows) <= _ROWS_IN_A_NOTEBOOK else rows[-1:], "html")
+        # Aligning each cell by itself would make up most of the text.
+        table = re.sub(r' style="[^"]*"| {2,}', "", table)
+        return f"<b>{escape(self._heading())}</b>{table}<p>{escape(' '.join(self.notes))}</p>"
 
 
-class Comparison(NamedTuple):
-    difference: float
-    low: float
-    high: float
-    p_value: float
+def _checked_scores(scores: Any, data: Dataset, rows: Array) -> Array:
+    values = column_or_1d(scores, dtype=float)
+    if len(values) != len(data.kin):
+        raise ValueError(f"The data set holds {len(data.kin)} pairs, but got {len(values)} scores.")
+    if len(bad := rows[~np.isfinite(values[rows])]):
+        raise ValueError(f"{len(bad)} scores are NaN or infinite, first that of pair {bad[0]}.")
+    return values[rows]
 
 
-def compare(first: Evaluation, second: Evaluation) -> Comparison:
-    """Test whether two models differ in accuracy on the same pairs, respecting families.
+def notes_on(data: Dataset, tested: Array) -> tuple[str, ...]:
+    if n_untested := len(data.kin) - len(np.unique(tested)):
+        return (*data.notes, f"{n_untested:,} of {len(data.kin):,} pairs were not tested.")
+    return data.notes
 
-    Parameters
-    ----------
-    first, second : Evaluation
-        Results on one data set and its splits.
 
-    Returns
-    -------
-    namedtuple
-        The ``difference``, first minus second; its 95% interval ``low`` and ``high``; and the
-        two-sided ``p_value``.
-
-    Examples
-    --------
-    >>> from kinlearn import make_verifier
-    >>> from kinlearn.datasets import make_kin_faces
-    >>> from kinlearn.evaluation import compare, evaluate
-    >>> data = make_kin_faces(60)
-    >>> lbp, hog = (evaluate(make_verifier(name), data) for name in ("ssml-lbp", "ssml-hog"))
-    >>> outcome = compare(lbp, hog)
-    >>> outcome.low < outcome.difference < outcome.high
-    True
-    """
-    for name in ("rows", "kin", "fold", "families"):
-        if not np.array_equal(getattr(first, name), getattr(second, name)):
-            raise ValueError(f"The two evaluations differ in {name}, so they cannot be paired.")
-    gain = 1.0 * (first.accepted == first.kin) - (second.accepted == second.kin)
-    difference = float(first._weights @ gain)
-    error = float(np.sqrt(_metrics.family_variance(gain, first._weights, first.families)))
-    law = _metrics.sampling_law(first.families)
-    half = float(law.ppf(0.975)) * error
-    p_value = float(2 * law.sf(abs(difference) / max(error, 1e-12)))
-    return Comparison(difference, difference - half, difference + half, p_value)
+def assemble(
+    data: Dataset, rows: Array, fold: Array, outputs: Array, setting: str, model: str = ""
+) -> Evaluation:
+    """Join the scores, probabilities and decisions of these rows with what the data set knows."""
+    scores, probabilities, accepted = outputs
+    return Evaluation(
+        rows=rows,
+        kin=data.kin[rows],
+        accepted=accepted == 1,
+        scores=scores,
+        probabilities=probabilities,
+        relation=data.relation[rows],
+        fold=fold,
+        families=data.family[data.X.index[rows]],
+        setting=setting,
+        headline=data.headline,
+        dataset=data.name,
+        model=model,
+        benchmark=data.benchmark,
+        notes=notes_on(data, rows),
+    ).subset(np.argsort(rows, kind="stable"))

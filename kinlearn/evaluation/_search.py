@@ -1,14 +1,57 @@
 """Judging a gallery search."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.utils import check_consistent_length
 
 from .._classifiers.matrix import scorer_for
 from .._pairs.families import label_codes
 from .._tasks.gallery import face_list
+from .._utils.typing import Array
+
+_SCORES_AT_ONCE, _FACES_AT_ONCE = 2**22, 8192
+# Up to this many scores are kept. A larger search is scored twice rather than stored.
+_SCORES_KEPT = 2**26
+
+# The scores of every probe with some of the gallery, and the families of those faces.
+_Block = tuple[Array, Array]
+
+
+def _scoring(
+    estimator: Any, photos: Array, probe: Array, gallery: Array, families: Array
+) -> Callable[[], Iterable[_Block]]:
+    """Return a function that goes through the gallery, with a probe's photos averaged."""
+    score, counts = scorer_for(estimator, photos), np.bincount(probe)
+    mean = sparse.csr_array((1 / counts[probe], (probe, np.arange(len(probe)))))
+    step = int(np.clip(_SCORES_AT_ONCE // len(photos), 1, _FACES_AT_ONCE))
+
+    def blocks() -> Iterator[_Block]:
+        for start in range(0, len(gallery), step):
+            yield mean @ score(gallery[start : start + step]), families[start : start + step]
+
+    if len(counts) * len(gallery) > _SCORES_KEPT:
+        return blocks
+    kept = list(blocks())
+    return lambda: kept
+
+
+def _relatives_places(blocks: Callable[[], Iterable[_Block]], ours: Array) -> list[_Block]:
+    """For each probe's relatives, best first, count the relatives and the strangers as good."""
+    found: list[list[Array]] = [[] for _ in ours]
+    for scores, theirs in blocks():
+        for parts, row, family in zip(found, scores, ours, strict=True):
+            parts.append(-row[theirs == family])
+    relatives = [np.sort(np.concatenate(parts)) for parts in found]
+    strangers = [np.zeros(len(own), dtype=np.intp) for own in relatives]
+    for scores, theirs in blocks():
+        for ahead, own, row, family in zip(strangers, relatives, scores, ours, strict=True):
+            # A relative ranks behind every face that it ties with.
+            ahead += np.searchsorted(np.sort(-row[theirs != family]), own, side="right")
+    counts = (np.searchsorted(own, own, side="right") for own in relatives)
+    return list(zip(counts, strangers, strict=True))
 
 
 def evaluate_search(
@@ -18,6 +61,7 @@ def evaluate_search(
     probe_families: Any,
     gallery_families: Any,
     *,
+    probe_persons: Any = None,
     ranks: Sequence[int] = (1, 5, 10),
 ) -> dict[str, float]:
     """Measure how well a fitted model finds each probe's family in a gallery.
@@ -30,8 +74,11 @@ def evaluate_search(
         Single faces.
     probe_families, gallery_families : array-like of shape (n_faces,)
         Their families. Every probe needs a relative in the gallery.
+    probe_persons : array-like of shape (n_faces,), default=None
+        Faces with the same label are one probe, whose scores are averaged, as in RFIW's third
+        track. None makes each face a probe.
     ranks : sequence of int, default=(1, 5, 10)
-        The ranks to report.
+        The ranks to report. :class:`CmcDisplay` plots them.
 
     Returns
     -------
@@ -50,21 +97,18 @@ def evaluate_search(
     1.0
     """
     probes, gallery = face_list(probes, "probes"), face_list(gallery, "gallery")
-    check_consistent_length(probes, probe_families)
+    check_consistent_length(probes, probe_families, probe_persons)
     check_consistent_length(gallery, gallery_families)
     codes = label_codes(np.concatenate([np.asarray(probe_families), np.asarray(gallery_families)]))
     ours, theirs = codes[: len(probes)], codes[len(probes) :]
     if len(alone := np.flatnonzero(~np.isin(ours, theirs))):
         raise ValueError(f"{len(alone)} probes have no relative in the gallery, first {alone[0]}.")
-    first_hit, precision = [], []
-    step = max(1, 2**23 // len(gallery))
-    for start in range(0, len(probes), step):
-        scores = scorer_for(estimator, probes[start : start + step])(gallery)
-        for row, family in zip(scores, ours[start : start + step], strict=True):
-            # A relative ranks behind every face that it ties with.
-            relatives = np.sort(-row[theirs == family])
-            place = np.searchsorted(np.sort(-row), relatives, side="right")
-            first_hit.append(1 + np.count_nonzero(-row[theirs != family] <= relatives[0]))
-            precision.append(np.mean(np.searchsorted(relatives, relatives, side="right") / place))
-    found = {f"rank_{k}": float(np.mean(np.array(first_hit) <= k)) for k in ranks}
+    probe = np.arange(len(probes)) if probe_persons is None else label_codes(probe_persons)
+    family = ours[np.unique(probe, return_index=True)[1]]
+    if len(mixed := np.flatnonzero(family[probe] != ours)):
+        raise ValueError(f"Probe face {mixed[0]} has another family than its person's first face.")
+    places = _relatives_places(_scoring(estimator, probes, probe, gallery, theirs), family)
+    first_hit = np.array([1 + strangers[0] for _, strangers in places])
+    precision = [np.mean(relatives / (relatives + strangers)) for relatives, strangers in places]
+    found = {f"rank_{k}": float(np.mean(first_hit <= k)) for k in ranks}
     return {**found, "map": float(np.mean(precision))}

@@ -1,0 +1,65 @@
+"""The uncertainty of a mean over pairs, where pairs that share a family are dependent."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import stats
+
+from .._pairs.families import label_codes
+from .._utils.typing import Array
+
+# With more of the weight in one family, the rest cannot show how far families differ.
+_LARGEST_SHARE = 0.5
+# The correlation between relatives' pairs that the degrees of freedom are worked out for.
+_WORKING_CORRELATION = 0.3
+
+
+class Uncertainty(NamedTuple):
+    """A variance, and its degrees of freedom, which are NaN where it cannot be estimated."""
+
+    variance: float
+    freedom: float
+
+    @property
+    def quantile(self) -> float:
+        """How many standard errors a 95% interval reaches to each side."""
+        return float(stats.t.ppf(0.975, self.freedom))
+
+
+def uncertainty(values: Array, weights: Array, families: Array) -> Uncertainty:
+    """Estimate the variance of a weighted mean.
+
+    This is the dyadic cluster-robust estimator (Aronow, Samii and Assenova, 2015), kept from
+    falling below the variance of independent pairs. A large family pulls the mean towards itself,
+    so its residual is scaled up as leaving it out would. The degrees of freedom are
+    Satterthwaite's, and are few where a few families carry most of the variance.
+    """
+    low, high = np.sort(families, axis=1).T
+    across, size = low != high, high.max() + 1
+
+    def by_family(terms: Array) -> Array:
+        return np.bincount(low, terms, size) + np.bincount(high[across], terms[across], size)
+
+    share = by_family(weights)
+    if share.max() > _LARGEST_SHARE + 1e-9:
+        return Uncertainty(np.nan, np.nan)
+    residual = weights * (values - weights @ values)
+    left_out = by_family(residual) / (1 - share)
+    counted_twice = np.bincount(label_codes(low * size + high), residual * across)
+    variance = max(left_out @ left_out - counted_twice @ counted_twice, residual @ residual)
+    expected = _WORKING_CORRELATION * share**2 + (1 - _WORKING_CORRELATION) * by_family(weights**2)
+    freedom = min(expected.sum() ** 2 / (expected @ expected), np.count_nonzero(share) - 1)
+    return Uncertainty(float(variance), float(freedom))
+
+
+def accuracy_interval(correct: Array, weights: Array, families: Array) -> tuple[float, float]:
+    """Return Wilson's 95% interval, at the number of independent pairs that the data is worth."""
+    found = uncertainty(correct, weights, families)
+    if np.isnan(found.variance):
+        return np.nan, np.nan
+    p, z = float(np.clip(weights @ correct, 0, 1)), found.quantile
+    all_alike = correct.all() or not correct.any()
+    n = found.freedom + 1 if all_alike else p * (1 - p) / found.variance
+    centre = (p + z**2 / (2 * n)) / (1 + z**2 / n)
+    half = z * np.sqrt(p * (1 - p) / n + z**2 / (4 * n**2)) / (1 + z**2 / n)
+    return max(float(centre - half), 0.0), min(float(centre + half), 1.0)

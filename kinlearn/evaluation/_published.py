@@ -1,0 +1,126 @@
+"""Accuracies that papers report, in percent as they print them."""
+
+from typing import NamedTuple
+
+from .._utils.parameters import check_option
+
+_SSML = "Fang et al. (2016), Table {}"
+_DSMM = "Li et al. (2021), Table {}"
+_RESTRICTED = "restricted, no outside weights, threshold not stated"
+_UNRESTRICTED = "unrestricted, no outside weights, threshold not stated"
+_MINED = "negatives mined, with outside weights, threshold not stated"
+_MINING_BASELINES = ("NRML", "LMNN", "GSML")
+
+# F-S, F-D, M-S, M-D and their mean.
+_SSML_TABLES = {
+    ("KinFaceW-I", "I"): {
+        "NRML, LBP": (81.43, 69.76, 67.23, 72.87, 72.82),
+        "NRML, HOG": (83.68, 74.64, 71.56, 79.96, 77.46),
+        "ITML, LBP": (79.49, 71.28, 69.84, 70.10, 72.68),
+        "ITML, HOG": (82.40, 75.01, 72.83, 78.73, 77.24),
+        "LMNN, LBP": (76.92, 69.42, 69.82, 67.76, 70.98),
+        "LMNN, HOG": (79.82, 75.00, 75.40, 76.39, 76.65),
+        "GSML, LBP": (75.01, 67.17, 66.81, 68.87, 69.47),
+        "GSML, HOG": (76.95, 76.55, 71.58, 76.81, 75.47),
+        "LDML, LBP": (78.20, 70.17, 69.37, 70.50, 72.06),
+        "LDML, HOG": (78.21, 75.75, 74.53, 77.19, 76.42),
+        "SSML, LBP": (81.74, 75.36, 71.49, 77.93, 76.63),
+        "SSML, HOG": (84.63, 75.00, 76.27, 82.30, 79.55),
+    },
+    ("KinFaceW-II", "II"): {
+        "NRML, LBP": (79.20, 71.60, 72.20, 68.40, 72.85),
+        "NRML, HOG": (80.80, 72.80, 74.80, 70.40, 74.70),
+        "ITML, LBP": (77.00, 73.00, 69.80, 69.60, 72.35),
+        "ITML, HOG": (81.00, 74.60, 75.40, 73.20, 76.05),
+        "LMNN, LBP": (77.80, 73.20, 70.60, 70.40, 73.00),
+        "LMNN, HOG": (83.20, 75.60, 77.60, 77.40, 78.45),
+        "GSML, LBP": (75.60, 72.00, 69.20, 71.80, 72.15),
+        "GSML, HOG": (83.38, 75.20, 75.80, 76.40, 77.70),
+        "LDML, LBP": (77.40, 74.40, 71.40, 71.20, 73.60),
+        "LDML, HOG": (80.00, 71.80, 72.80, 71.60, 74.05),
+        # As printed: M-D repeats Table I's figure, which 500 pairs cannot give.
+        "SSML, LBP": (82.40, 78.60, 79.80, 77.93, 79.68),
+        "SSML, HOG": (85.00, 77.00, 80.40, 78.40, 80.15),
+    },
+}
+# F-D, F-S, M-D, M-S and their mean.
+_DSMM_TABLES = {
+    ("KinFaceW-I", 6): (76.7, 81.7, 89.0, 82.3, 82.4),
+    ("KinFaceW-II", 7): (89.8, 92.6, 95.8, 93.6, 93.0),
+    ("TSKinFace", 8): (91.4, 92.4, 93.9, 93.2, 92.7),
+    ("Cornell KinFace", 9): (88.0, 87.0, 94.0, 93.0, 90.5),
+}
+
+
+class Published(NamedTuple):
+    method: str
+    accuracy: float
+    by_relation: dict[str, float]
+    setting: str
+    source: str
+    is_baseline: bool = False
+
+
+def _all_rows() -> dict[str, list[Published]]:
+    rows: dict[str, list[Published]] = {benchmark: [] for benchmark, _ in _DSMM_TABLES}
+    for (benchmark, table), methods in _SSML_TABLES.items():
+        for method, (*figures, mean) in methods.items():
+            by_relation = dict(zip(("fs", "fd", "ms", "md"), figures, strict=True))
+            setting = _UNRESTRICTED if method.startswith(_MINING_BASELINES) else _RESTRICTED
+            facts = (setting, _SSML.format(table), not method.startswith("SSML"))
+            rows[benchmark].append(Published(method, mean, by_relation, *facts))
+    for (benchmark, number), (*figures, mean) in _DSMM_TABLES.items():
+        by_relation = dict(zip(("fd", "fs", "md", "ms"), figures, strict=True))
+        rows[benchmark].append(Published("DSMM", mean, by_relation, _MINED, _DSMM.format(number)))
+    rows["RFIW test"] = [
+        Published(
+            "TeamCNU, the 2021 winner",
+            79.0,
+            {},
+            "ArcFace ResNet-100, fine-tuned; the figure of a rerun by others",
+            "github.com/Zhangxm520/RFIW2021",
+        ),
+        Published(
+            "Contrastive learning with feature fusion",
+            81.1,
+            {},
+            "the abstract's figure for FIW, which does not name the list",
+            "Bendib (2023), arXiv:2302.09556",
+        ),
+    ]
+    return rows
+
+
+PUBLISHED = _all_rows()
+
+
+def published_results(benchmark: str) -> list[Published]:
+    """Return the accuracies that papers report on a benchmark, in percent.
+
+    They include every row of the SSML paper's tables, and DSMM's rows of its paper's tables.
+
+    Parameters
+    ----------
+    benchmark : {"KinFaceW-I", "KinFaceW-II", "TSKinFace", "Cornell KinFace", "RFIW test"}
+        The data set's ``name``.
+
+    Returns
+    -------
+    list of namedtuple
+        Each has the ``method``, its ``accuracy``, a dict ``by_relation``, the ``setting``, the
+        ``source``, and ``is_baseline`` for a method that the paper only compares with.
+
+    Examples
+    --------
+    >>> from kinlearn.evaluation import published_results
+    >>> row = published_results("KinFaceW-II")[-1]
+    >>> row.method, row.accuracy, row.by_relation["md"], row.source
+    ('DSMM', 93.0, 95.8, 'Li et al. (2021), Table 7')
+    """
+    check_option("benchmark", benchmark, PUBLISHED)
+    return [row._replace(by_relation=dict(row.by_relation)) for row in PUBLISHED[benchmark]]
+
+
+def published_beside(dataset: str, benchmark: str | None) -> list[Published]:
+    """Return the rows for a benchmark. A user's list that is named like one has none."""
+    return [] if benchmark is None else PUBLISHED.get(dataset, [])

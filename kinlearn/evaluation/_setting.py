@@ -1,0 +1,44 @@
+"""Stating how a model was trained, from what its estimators declare."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from sklearn import config_context
+from sklearn.base import BaseEstimator
+
+_LONGEST_DESCRIPTION = 100_000
+
+
+def _nested(value: Any) -> Iterator[Any]:
+    """Yield an estimator and all those among its parameters, however deep."""
+    if isinstance(value, list | tuple):
+        for item in value:
+            yield from _nested(item)
+    elif hasattr(value, "get_params") and not isinstance(value, type):
+        yield value
+        yield from _nested([*value.get_params(deep=False).values()])
+
+
+def uses_outside_weights(estimator: Any) -> bool:
+    """Tell whether any part of a model says, by ``outside_weights``, that it was pretrained."""
+    return any(getattr(part, "outside_weights", False) for part in _nested(estimator))
+
+
+def training_setting(estimator: Any, *, on_images: bool) -> list[str]:
+    """Name what the field asks a result to state, as far as the model declares it."""
+    negatives = {part.negatives for part in _nested(estimator) if hasattr(part, "negatives")}
+    facts = []
+    if negatives:
+        listed = negatives == {"listed"}
+        facts = ["restricted (listed pairs only)" if listed else "unrestricted (negatives mined)"]
+    if not on_images:
+        return [*facts, "on given features"]
+    return [*facts, f"{'with' if uses_outside_weights(estimator) else 'no'} outside weights"]
+
+
+def describe(estimator: Any) -> str:
+    """Return the model with every parameter that differs from its default, on one line."""
+    with config_context(print_changed_only=True):
+        shortens = type(estimator).__repr__ is BaseEstimator.__repr__
+        text = estimator.__repr__(_LONGEST_DESCRIPTION) if shortens else repr(estimator)
+    return " ".join(text.split())
