@@ -17,7 +17,7 @@ from kinlearn import (
     make_verifier,
 )
 from kinlearn.evaluation import audit_shortcuts, compare, evaluate
-from kinlearn.evaluation._result import percent
+from kinlearn.evaluation._formats import percent
 from kinlearn.features import HOG, LBP
 from kinlearn.model_selection import KinshipKFold
 from kinlearn.preprocessing import IntraClassWhitening

@@ -6,33 +6,27 @@ from mining import ablation, corrupted_labels, sharing
 from sklearn.pipeline import make_pipeline
 
 from kinlearn import DSMMClassifier, NRMLClassifier, SSMLClassifierCV, make_verifier
-from kinlearn.evaluation import evaluate
-from kinlearn.evaluation._benchmark import PUBLISHED
-from kinlearn.evaluation._result import percent
+from kinlearn.evaluation import evaluate, published_results
+from kinlearn.evaluation._formats import percent
 from kinlearn.features import HOG, LBP
 from kinlearn.preprocessing import IntraClassWhitening
-
-# Fang et al. (2016), Tables I and II.
-PUBLISHED_NRML = {
-    "KinFaceW-I": {"LBP": 72.82, "HOG": 77.46},
-    "KinFaceW-II": {"LBP": 72.85, "HOG": 74.70},
-}
 
 
 def restricted():
     """The SSML paper's setting: one model for each relation, on the listed pairs alone."""
     rows = []
     for data in present(*KINFACEW):
+        papers = {row.method: row.accuracy for row in published_results(data.name)}
         for step in (LBP(), HOG()):
             feature = type(step).__name__
-            recipe, ssml = feature.lower(), PUBLISHED[data.name][f"SSML, {feature}"]
+            recipe, ssml = feature.lower(), papers[f"SSML, {feature}"]
             tuned = SSMLClassifierCV(negatives="listed")
             ours = make_verifier(f"ssml-{recipe}").set_params(ssmlclassifier=tuned)
             nrml = make_pipeline(step, IntraClassWhitening(), NRMLClassifier())
             for name, model, published in (
                 (f"ssml-paper-{recipe}", make_verifier(f"ssml-paper-{recipe}"), ssml),
                 (f"ssml-{recipe}", ours, ssml),
-                (f"NRML, {feature}", nrml, PUBLISHED_NRML[data.name][feature]),
+                (f"NRML, {feature}", nrml, papers[f"NRML, {feature}"]),
             ):
                 result = evaluate(model, data, per_relation=True)
                 figures = (result.accuracy, result.best_threshold_accuracy)

@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
 from PIL import Image
+from scipy.special import expit
 
 from kinlearn import Pairs, draw_negatives
 from kinlearn._utils.extras import has_extra
+from kinlearn.evaluation import Evaluation
 
 needs_torch = pytest.mark.skipif(not has_extra("torch"), reason="needs the extra 'torch'")
 needs_plot = pytest.mark.skipif(not has_extra("plot"), reason="needs the extra 'plot'")
@@ -43,3 +45,20 @@ def assert_families_apart(X, splits):
         assert len(train) > 0
         assert len(test) > 0
         assert not set(X[train].families) & set(X[test].families)
+
+
+def result_of(kin, scores, families=None, relation="all"):
+    n = len(kin)
+    families = np.arange(2 * n).reshape(-1, 2) if families is None else families
+    relation = np.broadcast_to(relation, n)
+    return Evaluation(
+        np.arange(n),
+        kin,
+        scores > 0,
+        scores,
+        expit(scores),
+        relation,
+        np.ones(n, int),
+        families,
+        "",
+    )

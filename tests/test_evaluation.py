@@ -1,7 +1,8 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.special import expit
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import average_precision_score, roc_auc_score
 from sklearn.model_selection import KFold, TunedThresholdClassifierCV, cross_val_predict
@@ -9,29 +10,12 @@ from sklearn.pipeline import make_pipeline
 
 from kinlearn import CosineClassifier, SSMLClassifier, make_verifier, rank_gallery
 from kinlearn.datasets import make_kin_faces
-from kinlearn.evaluation import Evaluation, audit_shortcuts, compare, evaluate, evaluate_search
+from kinlearn.evaluation import _search, audit_shortcuts, compare, evaluate, evaluate_search
 from kinlearn.features import ColorStatistics
 from kinlearn.model_selection import KinshipKFold
 from kinlearn.preprocessing import FlattenPairs, IntraClassWhitening
 
-from .helpers import vector_pairs
-
-
-def result_of(kin, scores, families=None, relation="all"):
-    n = len(kin)
-    families = np.arange(2 * n).reshape(-1, 2) if families is None else families
-    relation = np.broadcast_to(relation, n)
-    return Evaluation(
-        np.arange(n),
-        kin,
-        scores > 0,
-        scores,
-        expit(scores),
-        relation,
-        np.ones(n, int),
-        families,
-        "",
-    )
+from .helpers import result_of, vector_pairs
 
 
 @pytest.mark.parametrize("n_jobs", [None, 2])
@@ -151,3 +135,35 @@ def test_the_audit_finds_a_retouched_copy_in_another_fold():
     a, b = (data.X.index[test[0], 0] for _, test in data.cv[:2])
     data.X.faces[b] = 0.8 * data.X.faces[a] + 20
     assert audit_shortcuts(data).near_copies.tolist() == [sorted([a, b])]
+
+
+def test_look_alike_strangers_are_harder_and_of_other_families():
+    audit = audit_shortcuts(make_kin_faces(300, heritability=0.9), make_verifier("ssml-lbp"))
+    hard = audit.model_look_alike
+    assert hard.summary()["false_accepts"] > audit.model.summary()["false_accepts"] + 0.15
+    assert_array_equal(hard.scores[hard.kin], audit.model.scores[audit.model.kin])
+    assert_array_equal(hard.families[:, 0] == hard.families[:, 1], hard.kin)
+    assert f"look-alike strangers: {100 * hard.accuracy:.1f}" in str(audit)
+
+
+def test_a_probes_photos_are_averaged_and_the_gallery_is_transformed_once(monkeypatch):
+    X, y = vector_pairs(30, n_children=3)
+    model = make_pipeline(IntraClassWhitening(), CosineClassifier()).fit(X, y)
+    people, family = X.faces.reshape(30, 4, -1), np.arange(30).repeat(2)
+    photos, gallery = people[:, :2].reshape(60, -1), people[:, 2:].reshape(60, -1)
+    pairs = np.stack(np.broadcast_arrays(photos[:, None], gallery), axis=2).reshape(3600, 2, -1)
+    scores = model.decision_function(pairs).reshape(30, 2, 60).mean(axis=1)
+    expected = average_precision_score(np.arange(30)[:, None] == family, scores, average="samples")
+
+    seen, transform = [], model[0].transform_quickly
+    monkeypatch.setattr(
+        model[0], "transform_quickly", lambda P: seen.append(len(P)) or transform(P)
+    )
+    monkeypatch.setattr(_search, "_SCORES_AT_ONCE", 500)
+    search = partial(evaluate_search, model, photos, gallery, family, family, probe_persons=family)
+    assert search()["map"] == pytest.approx(expected)
+    assert sum(seen) == 120
+    monkeypatch.setattr(_search, "_SCORES_KEPT", 0)
+    assert search()["map"] == pytest.approx(expected)
+    with pytest.raises(ValueError, match="another family"):
+        search(probe_persons=family // 2)

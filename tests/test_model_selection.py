@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+import sklearn
 from numpy.testing import assert_array_equal
+from sklearn.model_selection import cross_validate
 
-from kinlearn import Pairs
+from kinlearn import CosineClassifier, Pairs
 from kinlearn.model_selection import KinshipKFold, KinshipShuffleSplit, kinship_train_test_split
 
 from .helpers import assert_families_apart, vector_pairs
@@ -82,3 +84,15 @@ def test_train_test_split_carries_extra_columns():
 def test_too_few_families_are_refused():
     with pytest.raises(ValueError, match="3 families"):
         list(KinshipKFold(5).split(*with_negatives(3, [1, 2, 0])))
+
+
+@pytest.mark.parametrize("splitter", [KinshipKFold(4), KinshipShuffleSplit(2)])
+def test_groups_reach_a_splitter_under_metadata_routing(splitter):
+    X, y = vector_pairs(40)
+    groups = np.tile(np.arange(40) % 20, 2)
+    with sklearn.config_context(enable_metadata_routing=True):
+        found = cross_validate(
+            CosineClassifier(), X, y, cv=splitter, params={"groups": groups}, return_indices=True
+        )
+    for train, test in zip(*found["indices"].values(), strict=True):
+        assert not set(groups[train]) & set(groups[test])

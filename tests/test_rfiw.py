@@ -1,5 +1,6 @@
 """RFIW, on a generated tree and, where it is present, on the real set."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -8,7 +9,11 @@ import pytest
 from numpy.testing import assert_array_equal
 from PIL import Image
 
-from kinlearn.datasets import load_rfiw, make_kin_faces
+from kinlearn import make_verifier
+from kinlearn._cli import main
+from kinlearn.datasets import load_pairs, load_rfiw, make_kin_faces
+from kinlearn.datasets._rfiw import SUBSETS
+from kinlearn.evaluation import evaluate
 
 from .helpers import assert_families_apart
 
@@ -136,3 +141,28 @@ def test_the_real_rfiw():
     assert len(set(train.relation)) == len(set(test.relation)) == 11
     assert not set(train.X.families) & set(validation.X.families)
     assert len(load_rfiw("validation", triples=True).triples) == 3568
+
+
+def test_the_benchmark_command_follows_the_protocol(home, capsys):
+    command = ["benchmark", "--dataset", "rfiw", "--data-home", str(home), "--recipe", "ssml-hog"]
+    assert main([*command, "--json"]) == 0
+    found = json.loads(capsys.readouterr().out)
+    train, validation, test = (load_rfiw(subset, data_home=home) for subset in SUBSETS)
+    expected = evaluate(make_verifier("ssml-hog"), test, train=train, validation=validation)
+    assert found["accuracy"] == pytest.approx(np.mean(expected.accepted == test.y))
+    assert [row["relation"] for row in found["by_relation"]] == ["fs", "md"]
+    assert "trained on RFIW train, threshold from RFIW validation" in found["setting"]
+    assert all(row["source"] for row in found["published"])
+    assert 0 < found["look_alike_accuracy"] < 1
+    assert main([*command, "--per-relation"]) == 1
+    assert "could read the label" in capsys.readouterr().err
+
+
+def test_fiws_families_are_recognised_in_any_list_or_folder(home):
+    validation, root = load_rfiw("validation", data_home=home), home / "RFIW"
+    listed = load_pairs(root / "lists/val_choose.txt", root=root)
+    with pytest.warns(UserWarning, match="kin pairs only"):
+        folders = load_pairs(root / "Validation/val-faces")
+    for train in (listed, folders):
+        with pytest.raises(ValueError, match=r"12 families are in both train and data \(F0012"):
+            evaluate(make_verifier(), validation, train=train)

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -56,18 +57,28 @@ def _cell_text(value: object) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
+def _sheet_rows(sheet: Any) -> Rows:
+    rows = sheet.to_python(skip_empty_area=False)
+    # A family's name in a cell that spans several rows holds for them all.
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        for row in rows[top + 1 : bottom + 1]:
+            row[left : left + 1] = rows[top][left : left + 1]
+    for line, row in enumerate(rows, 1):
+        if "".join(cells := [*map(_cell_text, row)]).strip():
+            yield line, cells
+
+
 def _sheets(path: Path) -> Iterator[Rows]:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
+    can_merge = path.suffix.lower() != ".ods"
     try:
         with CalamineWorkbook.from_path(path) as book:
             shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-            sheets = [book.get_sheet_by_name(name) for name in shown]
+            sheets = [book.get_sheet_by_name(name, load_merged_cells=can_merge) for name in shown]
     except CalamineError as error:
         raise ValueError(f"{path} cannot be read as a workbook: {error}.") from None
-    for sheet in sheets:
-        rows = ([*map(_cell_text, row)] for row in sheet.to_python(skip_empty_area=False))
-        yield ((line, cells) for line, cells in enumerate(rows, 1) if "".join(cells).strip())
+    return map(_sheet_rows, sheets)
 
 
 def is_workbook(path: Path) -> bool:

@@ -12,6 +12,9 @@ from .._utils.typing import Array
 _LARGEST_SHARE = 0.5
 # The correlation between relatives' pairs that the degrees of freedom are worked out for.
 _WORKING_CORRELATION = 0.3
+# Satterthwaite's figure is too cautious where it is small: in simulation, intervals then covered
+# 100% and the test never rejected. benchmarks/intervals.py checks the sum.
+_ADDED_FREEDOM = 4
 
 
 class Uncertainty(NamedTuple):
@@ -48,7 +51,8 @@ def uncertainty(values: Array, weights: Array, families: Array) -> Uncertainty:
     counted_twice = np.bincount(label_codes(low * size + high), residual * across)
     variance = max(left_out @ left_out - counted_twice @ counted_twice, residual @ residual)
     expected = _WORKING_CORRELATION * share**2 + (1 - _WORKING_CORRELATION) * by_family(weights**2)
-    freedom = min(expected.sum() ** 2 / (expected @ expected), np.count_nonzero(share) - 1)
+    satterthwaite = expected.sum() ** 2 / (expected @ expected)
+    freedom = min(satterthwaite + _ADDED_FREEDOM, np.count_nonzero(share) - 1)
     return Uncertainty(float(variance), float(freedom))
 
 
