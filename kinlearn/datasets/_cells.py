@@ -57,10 +57,10 @@ def _cell_text(value: object) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
-def _sheet_rows(sheet: Any) -> Rows:
+def _sheet_rows(sheet: Any, can_merge: bool) -> Rows:
     rows = sheet.to_python(skip_empty_area=False)
     # A family's name in a cell that spans several rows holds for them all.
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges if can_merge else ():
         for row in rows[top + 1 : bottom + 1]:
             row[left : left + 1] = rows[top][left : left + 1]
     for line, row in enumerate(rows, 1):
@@ -78,7 +78,7 @@ def _sheets(path: Path) -> Iterator[Rows]:
             sheets = [book.get_sheet_by_name(name, load_merged_cells=can_merge) for name in shown]
     except CalamineError as error:
         raise ValueError(f"{path} cannot be read as a workbook: {error}.") from None
-    return map(_sheet_rows, sheets)
+    return (_sheet_rows(sheet, can_merge) for sheet in sheets)
 
 
 def is_workbook(path: Path) -> bool:
