@@ -25,7 +25,7 @@ def _designs():
     for spread in (1, 2):
         sizes = np.ceil(3 * rng.lognormal(0, spread, 100)).astype(int)
         yield f"100 of {sizes.min()} to {sizes.max():,}", sizes
-    for large in (100, 1770):
+    for large in (100, 400, 1770):
         yield f"200 of 1, and one of {large:,}", np.append(np.full(200, 1), large)
     try:
         data = load_fiw(pairs_per_link=None)

@@ -127,3 +127,10 @@ def test_the_papers_table_sets_runs_beside_published_rows():
 def test_each_published_mean_is_the_mean_of_its_row(name):
     for row in published_results(name):
         assert np.mean([*row.by_relation.values()]) == pytest.approx(row.accuracy, abs=0.051)
+
+
+def test_a_gap_between_the_classes_does_not_widen_the_interval():
+    family = np.arange(40).repeat(10)
+    families = np.column_stack([family, np.where(KIN, family, (family + 1) % 40)])
+    low, high = result_of(KIN, margins(KIN, mean=0) + 2, families).interval
+    assert high - low < 0.05

@@ -1,7 +1,9 @@
 """RFIW, on a generated tree and, where it is present, on the real set."""
 
 import json
+import re
 import shutil
+import textwrap
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +16,8 @@ from kinlearn._cli import main
 from kinlearn.datasets import load_pairs, load_rfiw, make_kin_faces
 from kinlearn.datasets._rfiw import SUBSETS
 from kinlearn.evaluation import evaluate
+from kinlearn.features import HOG
+from kinlearn.preprocessing import add_cropper
 
 from .helpers import assert_families_apart
 
@@ -148,7 +152,9 @@ def test_the_benchmark_command_follows_the_protocol(home, capsys):
     assert main([*command, "--json"]) == 0
     found = json.loads(capsys.readouterr().out)
     train, validation, test = (load_rfiw(subset, data_home=home) for subset in SUBSETS)
-    expected = evaluate(make_verifier("ssml-hog"), test, train=train, validation=validation)
+    expected = evaluate(
+        add_cropper(make_verifier("ssml-hog")), test, train=train, validation=validation
+    )
     assert found["accuracy"] == pytest.approx(np.mean(expected.accepted == test.y))
     assert [row["relation"] for row in found["by_relation"]] == ["fs", "md"]
     assert "trained on RFIW train, threshold from RFIW validation" in found["setting"]
@@ -166,3 +172,17 @@ def test_fiws_families_are_recognised_in_any_list_or_folder(home):
     for train in (listed, folders):
         with pytest.raises(ValueError, match=r"12 families are in both train and data \(F0012"):
             evaluate(make_verifier(), validation, train=train)
+
+
+def test_the_manuals_way_from_embeddings_to_latex_runs(home, monkeypatch):
+    page = (Path(__file__).parents[1] / "docs/your_method.rst").read_text("utf-8")
+    code = textwrap.dedent(re.search(r"code-block:: python\n\n(.*?)\n\n\S", page, re.DOTALL)[1])
+    assert len(code.splitlines()) < 25
+    files = sorted(home.rglob("*.jpg"))
+    names = [file.relative_to(home).as_posix() for file in files]
+    np.savez("embeddings.npz", names=names, vectors=HOG().transform(files)[:, ::50])
+    monkeypatch.setenv("KINLEARN_DATA", str(home))
+    monkeypatch.setattr("kinlearn.datasets.fetch_kinfacew", lambda _: load_rfiw("train"))
+    exec(code, {})
+    table = Path("RFIW test.tex").read_text("utf-8")
+    assert all(part in table for part in ("FS & MD & Pooled", "TeamCNU", "Mine$^{3}$ &"))

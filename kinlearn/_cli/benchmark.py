@@ -10,6 +10,7 @@ from .._utils.files import check_output
 from ..datasets._registry import load_protocol
 from ..evaluation._benchmark import run_benchmark
 from ..evaluation._report import write_report
+from ..preprocessing import add_cropper
 from .common import own_data, to_json
 
 
@@ -22,6 +23,9 @@ def run(args: Namespace) -> None:
             name, args.data_home, args.seed, different_photos=args.different_photos
         )
         model = make_verifier(args.recipe, dataset=name)
+        if name == "rfiw":
+            # Only its validation faces come aligned, and their threshold must hold for the rest.
+            model = add_cropper(model, n_jobs=args.n_jobs)
     elif os.path.exists(args.dataset):
         data, model = own_data(args.dataset, args)
         sets = {"data": data}

@@ -1,6 +1,7 @@
 """Reading a list of pairs, as spreadsheets and the field's benchmarks save it."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -58,8 +59,10 @@ def _split_pair(text: str) -> tuple[str, str] | None:
 
 
 def _short_name(text: str) -> str | None:
-    """Every row takes the room of the longest name, so one long name would fill the memory."""
-    return cell_text(text).lower() if len(text) <= MAX_NAME_LENGTH else None
+    """Spell a name in one way. Every row takes the room of the longest, which is limited."""
+    if len(text) > MAX_NAME_LENGTH:
+        return None
+    return unicodedata.normalize("NFKC", cell_text(text)).lower()
 
 
 class _Parser:

@@ -1,6 +1,8 @@
 """How much of a score comes from shortcuts."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,13 +12,14 @@ from .._classifiers.matrix import scorer_for
 from .._classifiers.metric import CosineClassifier
 from .._faces.copies import find_copies
 from .._faces.crops import read_crops
+from .._pairs.families import sample_rows
 from .._pairs.pairs import Pairs, vouched
 from .._pairs.validation import holds_images
 from .._utils.progress import showing_progress
 from .._utils.typing import Array, Split
 from ..features import ColorStatistics
 from ..preprocessing import FaceCropper, IntraClassWhitening
-from ._dataset import Dataset, checked_splits
+from ._dataset import Dataset, checked_splits, given_sets
 from ._evaluate import evaluate
 from ._formats import percent
 from ._result import Evaluation, notes_on
@@ -25,6 +28,8 @@ from ._strangers import Strangers, kin_groups, look_alikes, nearest_strangers
 # Inherited skin tone alone stays below this; FIW's faces from different photos give under 0.6.
 _FLAG_ABOVE = 0.65
 _SIDE = 64
+# Six numbers need no more training pairs of each class than this.
+_COLOUR_TRAINING_PAIRS = 2000
 
 
 def _colour_model() -> Pipeline:
@@ -108,6 +113,23 @@ def _crops(data: Dataset, estimator: Any, n_jobs: int | None) -> Pairs:
     return Pairs(read_crops(images, _SIDE, n_jobs), images.index, images.families, cropped=True)
 
 
+def _colours(data: Dataset, crops: Pairs) -> Dataset:
+    colours = ColorStatistics().transform(crops)
+    return data._replace(X=colours, images=colours)
+
+
+def _colour_training(train: Dataset, estimator: Any, n_jobs: int | None) -> Dataset:
+    kept = sample_rows(train.kin, _COLOUR_TRAINING_PAIRS, np.random.RandomState(0))
+    part = Dataset.of((train.images[kept], train.kin[kept]))._replace(
+        name=train.name, benchmark=train.benchmark
+    )
+    return _colours(part, _crops(part, estimator, n_jobs))
+
+
+def _joined(parts: Iterable[Strangers]) -> Strangers:
+    return Strangers(*map(np.concatenate, zip(*parts, strict=True)))
+
+
 def _colour_matches(colours: Dataset, model: Any, groups: list[Array]) -> Strangers:
     """Choose the strangers' children who are as close to each parent in colour as its own."""
 
@@ -137,25 +159,56 @@ def _against(
     estimator: Any, data: Dataset, kinds: list[Strangers], splits: list[Split], **options: Any
 ) -> tuple[Evaluation, list[Evaluation | None]]:
     """Return the result on the listed pairs, and that against each kind of stranger."""
-    everyone = Strangers(*map(np.concatenate, zip(*kinds, strict=True)))
-    result = evaluate(estimator, _with_strangers(data, everyone, splits), **options)
+    result = evaluate(estimator, _with_strangers(data, _joined(kinds), splits), **options)
     start, results = len(data.kin), []
     listed = result.subset(result.rows < start)
     for kind in kinds:
-        added = np.arange(start, start := start + len(kind.rows))
+        added = start + np.arange(len(kind.rows))
+        start += len(added)
         part = result.subset(np.isin(result.rows, np.append(kind.rows, added)))
         results.append(replace(part, benchmark=None, notes=()) if len(added) else None)
     return replace(listed, notes=notes_on(data, listed.rows)), results
 
 
-def _copies_across(data: Dataset, others: list[Dataset], splits: list[Split]) -> Array:
-    side = np.full(len(data.X.faces), -1)
+def _splits(data: Dataset, others: dict[str, Dataset]) -> list[Split]:
+    everything = np.arange(len(data.kin))
+    return [(everything[:0], everything)] if "train" in others else checked_splits(data, None)
+
+
+def _copies_across(data: Dataset, others: dict[str, Dataset]) -> Array:
+    side, splits = np.full(len(data.X.faces), -1), _splits(data, others)
     for number, (_, test) in enumerate(splits):
         side[data.X.index[test]] = number
-    for number, other in enumerate(others, len(splits)):
+    for number, other in enumerate(others.values(), len(splits)):
         side = np.append(side, np.full(len(other.X.faces), number))
-    copies = find_copies(data.images, *(other.images for other in others))
+    copies = find_copies(data.images, *(other.images for other in others.values()))
     return copies[side[copies[:, 0]] != side[copies[:, 1]]]
+
+
+def measure_shortcuts(
+    data: Dataset, estimator: Any, others: dict[str, Dataset], **options: Any
+) -> ShortcutAudit:
+    """Do all of the audit but the search for copies.
+
+    ``others`` may hold "train" and "validation", and the options are those of ``evaluate``.
+    """
+    splits, n_jobs = _splits(data, others), options.get("n_jobs")
+    groups = [kin_groups(data, test) for _, test in splits]
+    crops = _crops(data, estimator, n_jobs)
+    colours = _colours(data, crops)
+    train = _colour_training(others["train"], estimator, n_jobs) if "train" in others else None
+    if train is None:
+        models = [_colour_model().fit(colours.X[rows], colours.kin[rows]) for rows, _ in splits]
+    else:
+        models = [_colour_model().fit(train.X, train.kin)]
+    matched = _joined(map(partial(_colour_matches, colours), models, groups))
+    color, (color_matched,) = _against(_colour_model(), colours, [matched], splits, train=train)
+    no_copies = np.empty((0, 2), dtype=np.intp)
+    if estimator is None:
+        return ShortcutAudit(color, color_matched, None, None, no_copies)
+    alike = look_alikes(data, crops, [rows for fold in groups for rows in fold])
+    listed, against = _against(estimator, data, [matched, alike], splits, **others, **options)
+    return ShortcutAudit(color, color_matched, listed, against[0], no_copies, against[1])
 
 
 def audit_shortcuts(
@@ -196,35 +249,9 @@ def audit_shortcuts(
     >>> [audit_shortcuts(make_kin_faces(100, same_photo=s)).flagged for s in (0, 1)]
     [False, True]
     """
-    target = Dataset.of(data)
-    given = {"train": train, "validation": validation}
-    others = {role: Dataset.of(value) for role, value in given.items() if value is not None}
-    everything = np.arange(len(target.kin))
-    splits = checked_splits(target, None) if train is None else [(everything[:0], everything)]
-
-    def colours_of(dataset: Dataset, crops: Pairs | None = None) -> Dataset:
-        crops = _crops(dataset, estimator, n_jobs) if crops is None else crops
-        colours = ColorStatistics().transform(crops)
-        return dataset._replace(X=colours, images=colours)
-
+    target, others = Dataset.of(data), given_sets(train=train, validation=validation)
     with showing_progress(progress):
-        other_colours = {role: colours_of(dataset) for role, dataset in others.items()}
-        crops = _crops(target, estimator, n_jobs)
-        colours = colours_of(target, crops)
-        groups = [kin_groups(target, test) for _, test in splits]
-        alike = look_alikes(target, crops, [rows for fold in groups for rows in fold])
-        matches = []
-        for (rows, _), fold in zip(splits, groups, strict=True):
-            source = other_colours.get("train", colours)
-            rows = rows if train is None else np.arange(len(source.kin))
-            model = _colour_model().fit(source.X[rows], source.kin[rows])
-            matches.append(_colour_matches(colours, model, fold))
-        matched = Strangers(*map(np.concatenate, zip(*matches, strict=True)))
-        copies = _copies_across(target, [*others.values()], splits)
-
-    color, (color_matched,) = _against(_colour_model(), colours, [matched], splits, **other_colours)
-    if estimator is None:
-        return ShortcutAudit(color, color_matched, None, None, copies)
-    options = {"per_relation": per_relation, "n_jobs": n_jobs, "progress": progress, **others}
-    listed, against = _against(estimator, target, [matched, alike], splits, **options)
-    return ShortcutAudit(color, color_matched, listed, against[0], copies, against[1])
+        found = measure_shortcuts(
+            target, estimator, others, per_relation=per_relation, n_jobs=n_jobs, progress=progress
+        )
+        return replace(found, near_copies=_copies_across(target, others))

@@ -5,7 +5,8 @@ from typing import Any
 
 from sklearn.utils import Bunch
 
-from ._audit import ShortcutAudit, audit_shortcuts
+from ._audit import ShortcutAudit, audit_shortcuts, measure_shortcuts
+from ._dataset import Dataset, given_sets
 from ._formats import format_table, percent
 from ._published import Published, published_beside
 from ._result import Evaluation
@@ -96,11 +97,16 @@ def run_benchmark(
     model: Any,
     recipe: str,
     *,
-    train: Bunch | None = None,
     audit: bool = False,
+    train: Bunch | None = None,
+    validation: Bunch | None = None,
     **options: Any,
 ) -> Benchmark:
-    """Evaluate a model. The options are those of ``audit_shortcuts``."""
-    found = audit_shortcuts(data, model, train=train, **options)
+    """Evaluate a model. The options are those of ``evaluate``, and ``audit`` adds the copies."""
+    if audit:
+        found = audit_shortcuts(data, model, train=train, validation=validation, **options)
+    else:
+        others = given_sets(train=train, validation=validation)
+        found = measure_shortcuts(Dataset.of(data), model, others, **options)
     assert found.model is not None
     return Benchmark(data, train, model, recipe, found.model, found, audit)

@@ -28,7 +28,7 @@ def compare(first: Evaluation, second: Evaluation) -> Comparison:
     -------
     namedtuple
         The ``difference``, first minus second; its 95% interval ``low`` and ``high``; and the
-        two-sided ``p_value``. The last three are NaN if one family holds over half the weight.
+        two-sided ``p_value``. The last three are NaN if one family dominates.
 
     Examples
     --------
@@ -46,7 +46,7 @@ def compare(first: Evaluation, second: Evaluation) -> Comparison:
             raise ValueError(f"The two evaluations differ in {name}, so they cannot be paired.")
     gain = 1.0 * (first.accepted == first.kin) - (second.accepted == second.kin)
     weights = first.weights
-    difference, found = float(weights @ gain), uncertainty(gain, weights, first.families)
+    difference, found = float(weights @ gain), uncertainty(gain, weights, first.kin, first.families)
     error = float(np.sqrt(found.variance))
     half = found.quantile * error
     p_value = float(2 * stats.t.sf(abs(difference) / np.maximum(error, 1e-12), found.freedom))

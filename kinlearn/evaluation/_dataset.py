@@ -65,6 +65,10 @@ class Dataset(NamedTuple):
         )
 
 
+def given_sets(**sets: Any) -> dict[str, Dataset]:
+    return {role: Dataset.of(data) for role, data in sets.items() if data is not None}
+
+
 def checked_splits(data: Dataset, cv: Any) -> list[Split]:
     cv = next(choice for choice in (cv, data.splits, _DEFAULT_FOLDS) if choice is not None)
     cv = KinshipKFold(int(cv)) if isinstance(cv, Integral) else cv

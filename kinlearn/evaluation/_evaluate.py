@@ -13,7 +13,7 @@ from .._pairs.pipelines import final_step, hoist_image_steps
 from .._pairs.validation import holds_images
 from .._utils.progress import showing_progress, tracked
 from .._utils.typing import Array, Split
-from ._dataset import Dataset, check_apart, checked_splits
+from ._dataset import Dataset, check_apart, checked_splits, given_sets
 from ._metrics import calibrated, judged
 from ._result import Evaluation, assemble
 from ._setting import describe, training_setting
@@ -168,8 +168,7 @@ def evaluate(
     >>> evaluate(make_verifier("ssml-hog"), make_kin_faces(100)).accuracy > 0.6
     True
     """
-    given = {"train": train, "validation": validation, "data": data}
-    sets = {role: Dataset.of(value) for role, value in given.items() if value is not None}
+    sets = given_sets(train=train, validation=validation, data=data)
     target, is_frozen = sets["data"], isinstance(estimator, FrozenEstimator)
     if cv is not None and len(sets) > 1:
         raise ValueError("Pass cv, or train and validation: with those, all of data is tested.")

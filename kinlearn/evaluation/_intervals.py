@@ -8,8 +8,9 @@ from scipy import stats
 from .._pairs.families import label_codes
 from .._utils.typing import Array
 
-# With more of the weight in one family, the rest cannot show how far families differ.
-_LARGEST_SHARE = 0.5
+# With more of the weight, or of one class's, in one family, the rest cannot show how far
+# families differ. A non-kin pair counts for both of its families.
+_LARGEST_SHARE, _LARGEST_SHARE_OF_A_CLASS = 0.5, 0.75
 # The correlation between relatives' pairs that the degrees of freedom are worked out for.
 _WORKING_CORRELATION = 0.3
 # Satterthwaite's figure is too cautious where it is small: in simulation, intervals then covered
@@ -29,7 +30,7 @@ class Uncertainty(NamedTuple):
         return float(stats.t.ppf(0.975, self.freedom))
 
 
-def uncertainty(values: Array, weights: Array, families: Array) -> Uncertainty:
+def uncertainty(values: Array, weights: Array, kin: Array, families: Array) -> Uncertainty:
     """Estimate the variance of a weighted mean.
 
     This is the dyadic cluster-robust estimator (Aronow, Samii and Assenova, 2015), kept from
@@ -44,10 +45,20 @@ def uncertainty(values: Array, weights: Array, families: Array) -> Uncertainty:
         return np.bincount(low, terms, size) + np.bincount(high[across], terms[across], size)
 
     share = by_family(weights)
-    if share.max() > _LARGEST_SHARE + 1e-9:
+    classes = [rows for rows in (kin, ~kin) if rows.any()]
+    pulls = [by_family(weights * rows) / (weights @ rows) for rows in classes]
+    if share.max() > _LARGEST_SHARE + 1e-9 or np.max(pulls) > _LARGEST_SHARE_OF_A_CLASS:
         return Uncertainty(np.nan, np.nan)
-    residual = weights * (values - weights @ values)
-    left_out = by_family(residual) / (1 - share)
+    # The shares of the two classes are fixed by design, so a gap between them is no luck.
+    means = np.bincount(kin, weights * values)[1 * kin] / np.bincount(kin, weights)[1 * kin]
+    residual = weights * (values - means)
+    left_out = np.sum(
+        [
+            by_family(residual * rows) / (1 - pull)
+            for rows, pull in zip(classes, pulls, strict=True)
+        ],
+        axis=0,
+    )
     counted_twice = np.bincount(label_codes(low * size + high), residual * across)
     variance = max(left_out @ left_out - counted_twice @ counted_twice, residual @ residual)
     expected = _WORKING_CORRELATION * share**2 + (1 - _WORKING_CORRELATION) * by_family(weights**2)
@@ -56,13 +67,15 @@ def uncertainty(values: Array, weights: Array, families: Array) -> Uncertainty:
     return Uncertainty(float(variance), float(freedom))
 
 
-def accuracy_interval(correct: Array, weights: Array, families: Array) -> tuple[float, float]:
+def accuracy_interval(
+    correct: Array, weights: Array, kin: Array, families: Array
+) -> tuple[float, float]:
     """Return Wilson's 95% interval, at the number of independent pairs that the data is worth."""
-    found = uncertainty(correct, weights, families)
+    found = uncertainty(correct, weights, kin, families)
     if np.isnan(found.variance):
         return np.nan, np.nan
     p, z = float(np.clip(weights @ correct, 0, 1)), found.quantile
-    all_alike = correct.all() or not correct.any()
+    all_alike = all(len(np.unique(correct[rows])) < 2 for rows in (kin, ~kin))
     n = found.freedom + 1 if all_alike else p * (1 - p) / found.variance
     centre = (p + z**2 / (2 * n)) / (1 + z**2 / n)
     half = z * np.sqrt(p * (1 - p) / n + z**2 / (4 * n**2)) / (1 + z**2 / n)

@@ -74,14 +74,14 @@ def _all_rows() -> dict[str, list[Published]]:
         rows[benchmark].append(Published("DSMM", mean, by_relation, _MINED, _DSMM.format(number)))
     rows["RFIW test"] = [
         Published(
-            "TeamCNU, the 2021 winner",
+            "TeamCNU",
             79.0,
             {},
-            "ArcFace ResNet-100, fine-tuned; the figure of a rerun by others",
+            "the winner of 2021, a fine-tuned ArcFace ResNet-100, as others reran it",
             "github.com/Zhangxm520/RFIW2021",
         ),
         Published(
-            "Contrastive learning with feature fusion",
+            "Feature fusion",
             81.1,
             {},
             "the abstract's figure for FIW, which does not name the list",

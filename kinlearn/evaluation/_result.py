@@ -144,8 +144,8 @@ class Evaluation:
 
     @property
     def interval(self) -> tuple[float, float]:
-        """A 95% confidence interval for the accuracy, or NaN if one family holds over half."""
-        return accuracy_interval(self.accepted == self.kin, self.weights, self.families)
+        """A 95% confidence interval for the accuracy, or NaN if one family dominates."""
+        return accuracy_interval(self.accepted == self.kin, self.weights, self.kin, self.families)
 
     @property
     def best_threshold_accuracy(self) -> float:

@@ -13,6 +13,7 @@ from ._result import Evaluation
 
 _FIELD_ORDER = ("bb", "ss", "sibs", "fd", "fs", "md", "ms", "gfgd", "gfgs", "gmgd", "gmgs")
 _SPREAD, _BEST = "SD", "best threshold"
+_COLUMNS_AT_FULL_SIZE = 7
 
 
 class _Row(NamedTuple):
@@ -39,6 +40,11 @@ def _own_row(method: str, runs: list[Evaluation], total: str) -> _Row:
         figures[_SPREAD] = 100 * float(np.std(shares[total], ddof=1))
         setting += f", mean of {len(runs)} runs"
     return _Row(method, figures, setting, "")
+
+
+def _rounded(figure: float | None) -> str:
+    """Round a half up, as a reader would: a published 79.55 is a little less as a float."""
+    return "" if figure is None else f"{figure + 1e-9:.1f}"
 
 
 def _chosen(rows: list[Published], published: bool | Sequence[str]) -> list[Published]:
@@ -131,7 +137,7 @@ class ResultsTable:
         cells = [
             [
                 escaped(row.method, style) + gap + marks[text],
-                *(f"{row.figures[c]:.1f}" if c in row.figures else "" for c in self.columns),
+                *(_rounded(row.figures.get(name)) for name in self.columns),
             ]
             for row, text in zip(self._rows, texts, strict=True)
         ]
@@ -148,14 +154,12 @@ class ResultsTable:
         return "\n\n".join([table, *notes]) + "\n"
 
     def to_latex(self) -> str:
-        """Return the table and its notes, for a ``table`` environment.
-
-        It needs the packages booktabs and graphicx, and shrinks where the page is too narrow.
-        """
+        """Return the table and its notes, for a ``table`` environment and the package booktabs."""
         table, notes = self._parts("latex")
-        fitted = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
+        if len(self.columns) > _COLUMNS_AT_FULL_SIZE:
+            table = f"{{\\scriptsize\\setlength{{\\tabcolsep}}{{2pt}}\n{table}}}"
         small = [r"\par\smallskip{\footnotesize\raggedright", *(rf"{n}\par" for n in notes), "}"]
-        return "\n".join([fitted, f"{table}}}", *small]) + "\n"
+        return "\n".join([table, *small]) + "\n"
 
     def __repr__(self) -> str:
         table, notes = self._parts("simple")
