@@ -1,5 +1,6 @@
 """Images as users bring them."""
 
+import io
 import struct
 import zlib
 from pathlib import Path
@@ -7,12 +8,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
 from kinlearn._faces.images import read_image
 from kinlearn.features import HOG, LBP
 
-from .helpers import photo_of
+from .helpers import needs_torch, photo_of
 
 
 @pytest.fixture
@@ -115,3 +116,73 @@ def test_the_size_limit_lies_above_cameras_and_is_checked_from_the_header():
 def test_a_whole_photo_is_not_taken_for_a_crop(size, faces):
     with pytest.raises(ValueError, match="whole photo"):
         LBP().transform(photo_of(faces.X.faces[0], size=size, width=80))
+
+
+def test_a_scan_above_pillows_limit_is_read_and_the_limit_is_left_alone(face, monkeypatch):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(face[:40]).save("scan.tif", compression="tiff_lzw")
+    Image.fromarray(face[:40]).save("scan.png")
+    Image.fromarray(np.rot90(face[:40])).save("turned.tif", compression="tiff_lzw", exif=exif)
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    for name in ("scan.tif", "scan.png", "turned.tif"):
+        assert_array_equal(read_image(name), face[:40])
+    assert Image.MAX_IMAGE_PIXELS == 100
+
+
+@pytest.mark.parametrize("kind", ["HEIF", "AVIF", "WEBP", "JPEG"])
+def test_a_phones_formats_are_read_upright_whatever_their_name(kind, face):
+    from pillow_heif import register_heif_opener
+
+    register_heif_opener()
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(np.rot90(face)).save("photo.jfif", kind, quality=95, exif=exif.tobytes())
+    assert np.abs(1.0 * face - read_image("photo.jfif")).mean() < 4
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+def test_a_jpeg_may_lack_its_end_marker_but_no_pixels(progressive, face):
+    Image.fromarray(face).save(file := io.BytesIO(), "JPEG", progressive=progressive)
+    content = file.getvalue()
+    assert_array_equal(read_image(content[:-2]), read_image(content))
+    with pytest.raises(ValueError, match="truncated"):
+        read_image(content[:-40])
+
+
+def test_odd_metadata_does_no_harm(face):
+    tags = struct.pack("<HHIHH", 274, 3, 1, 6, 0) + struct.pack("<HHI4s", 282, 2, 3, b"72\0\0")
+    mistyped = b"Exif\0\0II*\0" + struct.pack("<IH", 8, 2) + tags + bytes(4)
+    Image.fromarray(np.rot90(face)).save("mistyped.png", exif=mistyped)
+    Image.fromarray(face).save("garbled.png", exif=b"Exif\0\0nonsense")
+    history = PngImagePlugin.PngInfo()
+    history.add_itxt("XML:com.adobe.xmp", "<li/>" * 10**6, zip=True)
+    Image.fromarray(face).save("edited.png", pnginfo=history)
+    for name in ("mistyped.png", "garbled.png", "edited.png"):
+        assert_array_equal(read_image(name), face, err_msg=name)
+
+
+def test_open_files_are_faces_and_stay_usable(face):
+    Image.fromarray(face).save("a.png")
+    upload = io.BytesIO(Path("a.png").read_bytes())
+    upload.read(10)
+    with open("a.png", "rb") as file:
+        for X in ([[upload, file]], np.array([[upload, file]]), [[upload.getvalue(), "a.png"]]):
+            assert_array_equal(np.asarray(HOG().transform(X))[0], HOG().transform([face, face]))
+    assert upload.tell() == 10
+
+
+@needs_torch
+def test_tensors_are_faces(faces):
+    import torch
+
+    images = faces.X.faces[:4]
+    tensors = [torch.tensor(f / 255, requires_grad=True).permute(2, 0, 1) for f in images]
+    assert_array_equal(HOG().transform(tensors), HOG().transform(images))
+    assert_array_equal(HOG().transform([tensors[:2], tensors[2:]]).faces, HOG().transform(images))
+
+
+def test_two_lists_of_faces_get_the_remedy(faces):
+    for X in ((faces.X.faces[:5], faces.X.faces[5:10]), (["a.jpg"] * 4, ["b.jpg"] * 4)):
+        with pytest.raises(ValueError, match=r"zip\(parents, children\)"):
+            HOG().transform(X)

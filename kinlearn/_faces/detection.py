@@ -19,12 +19,14 @@ from .images import Photo
 # A second face this wide, relative to the largest, could be the one that was meant.
 SIMILAR_SIZE = 0.6
 
-# YuNet's scores: for a second look, for a face, and for a crop that need not be turned.
+# YuNet's scores: for a second look, for a face, and for a face that need not be turned.
 _PROPOSED, _ACCEPTED, _CLEAR = 0.4, 0.75, 0.88
 # Most photos are the right way up, so a turned face must score higher by this much.
 _UPRIGHT_PRIOR = 0.01
 # The longer side of the photo in each kind of pass. A crop needs a margin around it.
-_CROP_PASS, _FIRST_PASS, _WIDE_PASS, _FINEST_PASS = 96, 320, 640, 4096
+_CROP_PASS, _FIRST_PASS, _WIDE_PASS, _FINEST_PASS = 96, 320, 640, 4480
+# YuNet finds faces from about 20 pixels, so this scale reaches those of 30.
+_FINEST_SCALE = 0.7
 _CROP_MARGIN = 16
 _LARGEST_CROP = 256
 # One pass covers faces of several sizes, so the next may be this much finer.
@@ -35,6 +37,8 @@ _SURE_WIDTH = 20
 _PATCH, _PATCH_WIDTHS = 128, 2.0
 # The side of the "arcface" square in widths of YuNet's box.
 _FRAME_WIDTHS = 1.37
+# Faces that are turned by up to 20 degrees show half of it in that line, and less in the eyes.
+_TILT_SEEN = 0.55
 _MIRRORED = [1, 0, 2, 4, 3]
 _QUARTERS = (0, 1, 3, 2)
 
@@ -52,12 +56,18 @@ class Face(NamedTuple):
         return abs(self.across)
 
 
+def _with_full_tilt(landmarks: Array) -> Array:
+    """Turn landmarks to the tilt that the line from the eyes to the mouth points to."""
+    downwards = landmarks[3:].mean() - landmarks[:2].mean()
+    missing = np.angle(downwards / 1j) / _TILT_SEEN - np.angle(locate(landmarks, "arcface")[1])
+    return landmarks.mean() + (landmarks - landmarks.mean()) * np.exp(1j * missing)
+
+
 def _placed(found: yunet.Detection, origin: complex, step: complex) -> Face:
     """Move a detection from a view, in which one pixel to the right is ``step``, to the photo."""
     width = min(found.extent.real, found.extent.imag)
-    return Face(
-        found.score, origin + step * found.centre, step * width, origin + step * found.landmarks
-    )
+    landmarks = origin + step * _with_full_tilt(found.landmarks)
+    return Face(found.score, origin + step * found.centre, step * width, landmarks)
 
 
 def _one_pass(network: NetworkFile, photo: Photo, side: int, quarters: int) -> list[Face]:
@@ -88,17 +98,25 @@ def _quarters_of(face: Face) -> int:
 
 
 def _plausibility(face: Face) -> float:
-    return face.score + _UPRIGHT_PRIOR * (_quarters_of(face) == 0)
+    return face.score + _UPRIGHT_PRIOR * (abs(np.angle(face.across)) < np.pi / 8)
 
 
-def _best_turn(network: NetworkFile, photo: Photo, face: Face) -> Face | None:
-    """Look at a face from four sides. YuNet also sees faces that are upside down."""
-    side = _PATCH_WIDTHS * face.across
-    patch, looks = cut(photo, face.centre, side, _PATCH, Image.Resampling.BILINEAR), []
+def _from_four_sides(
+    network: NetworkFile, photo: Photo, centre: complex, across: complex
+) -> Iterator[Face]:
+    side = _PATCH_WIDTHS * across
+    patch = cut(photo, centre, side, _PATCH, Image.Resampling.BILINEAR)
     for quarters in _QUARTERS:
         if found := _central(network, np.rot90(patch, quarters)):
             turned = side * 1j**quarters
-            looks.append(_placed(found, face.centre - turned * (0.5 + 0.5j), turned / _PATCH))
+            yield _placed(found, centre - turned * (0.5 + 0.5j), turned / _PATCH)
+
+
+def _best_turn(network: NetworkFile, photo: Photo, face: Face) -> Face | None:
+    """Find a face's upright. YuNet also sees faces that are upside down, but less surely."""
+    looks = list(_from_four_sides(network, photo, face.centre, face.across))
+    if looks and max(look.score for look in looks) < _CLEAR:
+        looks += _from_four_sides(network, photo, face.centre, face.across * 1j**0.5)
     return max(looks, key=_plausibility, default=None)
 
 
@@ -124,17 +142,17 @@ def _settled(network: NetworkFile, photo: Photo, face: Face) -> Face | None:
 
 def _confirmed(network: NetworkFile, photo: Photo, face: Face) -> Face | None:
     upright = _best_turn(network, photo, face)
-    # YuNet understates a tilt, so each look corrects only a part of it.
+    # A large tilt takes two looks to correct.
     nearly = upright and _settled(network, photo, upright)
     return nearly and _settled(network, photo, nearly)
 
 
 def _sides(photo: Photo) -> list[int]:
-    """Return the scales to search, likeliest first, down to half of the photo's resolution."""
+    """Return the scales to search, likeliest first, down to faces that are too small to use."""
     longer = max(photo.size)
     if longer <= _LARGEST_CROP:
         return [_CROP_PASS, _FIRST_PASS]
-    fine, side = [], min(longer // 2, _FINEST_PASS)
+    fine, side = [], min(round(longer * _FINEST_SCALE), _FINEST_PASS)
     while side > 1.25 * _WIDE_PASS:
         fine.append(side)
         side //= _SCALE_STEP
