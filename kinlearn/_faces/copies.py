@@ -17,7 +17,8 @@ from .images import Photo
 
 _SIDE = 32
 # Two pictures are compared by the correlation of their coarse shapes, and then of their detail.
-# Among FIW's 12,379 faces, 44 pairs from two families pass the first test, and none both.
+# Among FIW's faces, 44 pairs from two families pass the first test, and none both. A picture
+# that was saved again is CERTAIN; one that was cut out again, a little apart, is only LIKELY.
 _SAME_SHAPES = 0.95
 LIKELY, CERTAIN = 0.7, 0.9
 _DETAIL_SIGMA = 1.5
@@ -130,7 +131,7 @@ def _prints(pairs: Pairs) -> Array:
     return map_faces(pairs, _thumbnail, key="thumbnail") if holds_images(pairs) else pairs.faces
 
 
-def find_copies(*sets: Pairs, sureness: float = LIKELY) -> Array:
+def find_copies(*sets: Pairs, sureness: float = CERTAIN) -> Array:
     """Return pairs of faces that are one picture, numbered through all the sets in turn.
 
     Vectors count where they are equal. The cost grows little faster than the number of faces.

@@ -1,6 +1,7 @@
 """Families in the Wild."""
 
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,10 @@ from ._base import TERMS, crop_paths, get_data_home, require
 from ._bunch import join_copies, make_bunch
 from ._members import PAGE, family_of, image_pairs, in_different_photos, sample_links
 from ._table import check_contradictions, read_pair_table
+
+
+def _family(name: str) -> str:
+    return next((part for part in name.split("/") if re.fullmatch(r"F\d+", part)), "")
 
 
 def load_fiw(
@@ -73,7 +78,7 @@ def load_fiw(
         index, rows, kin = index[keep], rows[keep], kin[keep]
     if not kin.any():
         raise ValueError(f"No listed kin pair has images under {images}.")
-    families = [family_of(name) or str(i) for i, name in enumerate(names)]
+    families = [_family(name) or str(i) for i, name in enumerate(names)]
     name = "FIW, different photos" if different_photos else "FIW"
     X = Pairs(crop_paths([f"{images}/{name}" for name in names]), index, families)[:]
     X, copies = join_copies(X, kin) if table.fold is None else (X, [])

@@ -10,7 +10,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 
 from .._classifiers.matrix import scorer_for
 from .._classifiers.metric import CosineClassifier
-from .._faces.copies import find_copies
+from .._faces.copies import LIKELY, find_copies
 from .._faces.crops import read_crops
 from .._pairs.families import sample_rows
 from .._pairs.pairs import Pairs, vouched
@@ -181,7 +181,7 @@ def _copies_across(data: Dataset, others: dict[str, Dataset]) -> Array:
         side[data.X.index[test]] = number
     for number, other in enumerate(others.values(), len(splits)):
         side = np.append(side, np.full(len(other.X.faces), number))
-    copies = find_copies(data.images, *(other.images for other in others.values()))
+    copies = find_copies(data.images, *(other.images for other in others.values()), sureness=LIKELY)
     return copies[side[copies[:, 0]] != side[copies[:, 1]]]
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._faces.copies import CERTAIN, find_copies
+from .._faces.copies import find_copies
 from .._pairs.families import find_families, is_name
 from .._pairs.pairs import Pairs
 from .._pairs.validation import as_labels, as_pairs, digests
@@ -108,7 +108,7 @@ def _count_shared_faces(first: Dataset, second: Dataset) -> int:
     if first.benchmark is not None and first.benchmark == second.benchmark:
         return 0  # A benchmark's subsets stay as they are published.
     n_ours = len(ours.faces)
-    copies = find_copies(ours, theirs, sureness=CERTAIN)
+    copies = find_copies(ours, theirs)
     return int(np.count_nonzero((copies < n_ours).sum(axis=1) == 1))
 
 

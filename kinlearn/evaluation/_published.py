@@ -8,7 +8,7 @@ _SSML = "Fang et al. (2016), Table {}"
 _DSMM = "Li et al. (2021), Table {}"
 _RESTRICTED = "restricted, no outside weights, threshold not stated"
 _UNRESTRICTED = "unrestricted, no outside weights, threshold not stated"
-_MINED = "negatives mined, with outside weights, threshold not stated"
+_MINED = "negatives mined, initial weights and threshold not stated"
 _MINING_BASELINES = ("NRML", "LMNN", "GSML")
 
 # F-S, F-D, M-S, M-D and their mean.

@@ -13,7 +13,7 @@ from ._result import Evaluation
 
 _FIELD_ORDER = ("bb", "ss", "sibs", "fd", "fs", "md", "ms", "gfgd", "gfgs", "gmgd", "gmgs")
 _SPREAD, _BEST = "SD", "best threshold"
-_COLUMNS_AT_FULL_SIZE = 7
+_COLUMNS_AT_FULL_SIZE = 6
 
 
 class _Row(NamedTuple):
