@@ -107,6 +107,8 @@ def test_triples_average_the_two_parents():
     )
     triples = result.for_triples(np.array([[0, 2], [1, 3]]))
     assert (triples.scores.tolist(), triples.accuracy, triples.relation[0]) == ([1, -0.5], 1, "fms")
+    partial_result = result.subset(slice(3)).for_triples(np.array([[0, 2], [1, 3]]))
+    assert partial_result.notes == ("1 of 2 triples were not tested.",)
 
 
 def test_search_metrics_match_scikit_learn():

@@ -57,7 +57,8 @@ def label(text: str) -> bool | None:
 
 
 def is_image(cell: str) -> bool:
-    return posixpath.splitext(cell.strip())[1].lower() in IMAGE_SUFFIXES
+    """Tell an image's name, which may end in a face's number, as in ``wedding.jpg#2``."""
+    return posixpath.splitext(cell.strip())[1].partition("#")[0].lower() in IMAGE_SUFFIXES
 
 
 def _check_no_hidden_labels(

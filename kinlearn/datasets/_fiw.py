@@ -12,7 +12,7 @@ from .._utils.parameters import own_generator
 from .._utils.typing import PathLike, Seed
 from ._base import TERMS, crop_paths, get_data_home, require
 from ._bunch import join_copies, make_bunch
-from ._members import PAGE, family_of, image_pairs, in_different_photos, sample_links
+from ._members import PAGE, image_pairs, in_different_photos, sample_links
 from ._table import check_contradictions, read_pair_table
 
 

@@ -114,15 +114,12 @@ def _crops(data: Dataset, estimator: Any, n_jobs: int | None) -> Pairs:
 
 
 def _colours(data: Dataset, crops: Pairs) -> Dataset:
-    colours = ColorStatistics().transform(crops)
-    return data._replace(X=colours, images=colours)
+    return data._replace(X=ColorStatistics().transform(crops))
 
 
 def _colour_training(train: Dataset, estimator: Any, n_jobs: int | None) -> Dataset:
     kept = sample_rows(train.kin, _COLOUR_TRAINING_PAIRS, np.random.RandomState(0))
-    part = Dataset.of((train.images[kept], train.kin[kept]))._replace(
-        name=train.name, benchmark=train.benchmark
-    )
+    part = Dataset.of((train.images[kept], train.kin[kept]))._replace(benchmark=train.benchmark)
     return _colours(part, _crops(part, estimator, n_jobs))
 
 

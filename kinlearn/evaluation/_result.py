@@ -184,9 +184,13 @@ class Evaluation:
 
     def for_triples(self, triples: Array) -> "Evaluation":
         """Judge father and mother together, given the rows of their two pairs for each child."""
-        if not np.isin(triples, self.rows).all() or (np.diff(self.rows) == 0).any():
+        tested = np.asarray(triples)[np.isin(triples, self.rows).all(axis=1)]
+        if not len(tested) or (np.diff(self.rows) == 0).any():
             raise ValueError("Each pair of a triple must have been tested exactly once.")
-        father, mother = np.searchsorted(self.rows, np.transpose(triples))
+        notes = self.notes
+        if n_untested := len(triples) - len(tested):
+            notes += (f"{n_untested:,} of {len(triples):,} triples were not tested.",)
+        father, mother = np.searchsorted(self.rows, tested.T)
         log_odds = join_parents(self.scores[father], self.scores[mother])
         scores, probabilities, accepted = _metrics.judged(log_odds)
         return replace(
@@ -195,6 +199,7 @@ class Evaluation:
             accepted=accepted == 1,
             probabilities=probabilities,
             relation=np.array([f"fm{name[-1]}" for name in self.relation[father]]),
+            notes=notes,
             benchmark=None,  # Its published figures are for pairs.
         )
 
