@@ -1,12 +1,8 @@
 """Held-out scores, and what can be read from them."""
 
-import json
 import re
-import zipfile
-import zlib
 from dataclasses import dataclass, replace
 from html import escape
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,16 +10,15 @@ from sklearn.utils import column_or_1d
 
 from .. import __version__
 from .._tasks.triples import join_parents
-from .._utils.files import atomic_write
 from .._utils.parameters import check_number, check_option
 from .._utils.typing import Array, PathLike
 from . import _metrics, _weights
 from ._dataset import Dataset, check_apart
 from ._formats import format_table
 from ._intervals import accuracy_interval
+from ._storage import read_fields, write_fields
 
 _ARRAYS = ("rows", "kin", "accepted", "scores", "probabilities", "relation", "fold", "families")
-_FILE_FORMAT = 1
 _ROWS_IN_A_NOTEBOOK = 14
 
 
@@ -255,25 +250,12 @@ class Evaluation:
 
     def save(self, path: PathLike) -> None:
         """Write the scores and the whole setting to one ``.npz`` file. It holds no face."""
-        facts = {name: value for name, value in vars(self).items() if name not in _ARRAYS}
-        arrays = {name: getattr(self, name) for name in _ARRAYS}
-        arrays = {k: v.astype(str) if v.dtype == object else v for k, v in arrays.items()}
-        with atomic_write(path) as scratch, scratch.open("wb") as file:
-            np.savez_compressed(file, format=_FILE_FORMAT, facts=json.dumps(facts), **arrays)
+        write_fields(vars(self), path)
 
     @classmethod
     def load(cls, path: PathLike) -> "Evaluation":
         """Read what :meth:`save` wrote. No code from the file is run."""
-        try:
-            with Path(path).expanduser().open("rb") as file, np.load(file) as archive:
-                is_later = archive["format"] > _FILE_FORMAT
-                if not is_later:
-                    facts = json.loads(archive["facts"].item())
-                    facts["notes"] = tuple(facts["notes"])
-                    return cls(**{name: archive[name] for name in _ARRAYS}, **facts)
-        except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error):
-            raise ValueError(f"{path} is damaged, or is not a saved Evaluation.") from None
-        raise ValueError(f"{path} was written by a later kinlearn; upgrade to read it.")
+        return cls(**read_fields(path))
 
     def _heading(self) -> str:
         return f"{self.dataset}: {self.setting}" if self.dataset else self.setting

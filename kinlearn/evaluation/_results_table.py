@@ -72,6 +72,11 @@ class ResultsTable:
         Add the papers' own methods, if the data set is a benchmark. A list names the methods to
         take from :func:`published_results`.
 
+    Attributes
+    ----------
+    columns : list of str
+        The columns of figures, by their names in :meth:`to_frame`.
+
     Examples
     --------
     >>> from kinlearn import make_verifier
