@@ -36,8 +36,15 @@ class _Unit(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         weight = self.gain * self.weight
-        x = functional.conv2d(x, weight, self.bias, self.stride, self.padding, groups=self.groups)
-        return functional.prelu(x, self.slope)
+        # Dilation does nothing to a kernel of one pixel, except that a CPU then runs it in oneDNN.
+        dilation = 2 if x.is_cpu and not self.padding else 1
+        x = functional.conv2d(
+            x, weight, self.bias, self.stride, self.padding, dilation, self.groups
+        )
+        if not x.requires_grad:
+            return functional.prelu(x, self.slope)
+        # The same function. Torch's own takes as long to differentiate as the convolutions.
+        return torch.lerp(x.relu(), x, self.slope.to(x.dtype)[:, None, None])
 
 
 def sface(last_stage: str = "conv_14") -> nn.Sequential:

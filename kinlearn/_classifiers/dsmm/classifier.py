@@ -376,7 +376,7 @@ class DSMMClassifier(PairClassifier, MiningNet):
         batches = TrainingSet(train, self.negatives, cutting)
         if afresh and not resumed and self.module_.projection is not None:
             with reduced_precision(self.module_):
-                self.module_.projection.fit(partial(backbone_maps, self.module_), train, train.kin)
+                self.module_.projection.fit(partial(backbone_maps, self.module_), train[train.kin])
         if file is None or not file.finished:
             self._run(batches, valid, n_epochs, file)
 

@@ -15,13 +15,16 @@ from ..._networks.pretrained import IMAGENET_MEAN, IMAGENET_SPREAD
 from ..._pairs.pairs import Pairs
 from ..._utils.typing import Array, PathLike
 from ...preprocessing import IntraClassWhitening
-from ..ssml import SSMLClassifier
 
 _MAP_CHANNELS, _MAP_CELLS = 1024, 7 * 7
 _KEPT_CHANNELS, _WIDTH = 128, 512
-_FACES_FOR_CHANNELS = 400
+# The projection is fitted on so many pairs, and its channels on so many of their faces.
+_PAIRS, _FACES_FOR_CHANNELS = 3000, 400
+_PAIRS_PER_DIMENSION, _SHRINKAGE = 3, 0.6
+# The learned change of the embedding moves this much slower than the convolutions.
+_CHANGE_RATE = 0.5
 # A CPU is fastest on so few faces that their activations stay in its cache.
-_FACES_AT_ONCE = 8
+_FACES_AT_ONCE, _FACES_AT_ONCE_IN_TRAINING = 2, 8
 
 
 class _Pixels(nn.Module):
@@ -40,8 +43,9 @@ class Stages(nn.Sequential):
     def forward(self, x: Tensor) -> Tensor:
         if not x.is_cpu:
             return super().forward(x)
+        blocks = x.split(_FACES_AT_ONCE_IN_TRAINING if self.reduced else _FACES_AT_ONCE)
         with torch.autocast("cpu", enabled=self.reduced):
-            return torch.cat(list(map(super().forward, x.split(_FACES_AT_ONCE))))
+            return torch.cat(list(map(super().forward, blocks)))
 
 
 @contextmanager
@@ -73,36 +77,41 @@ def trunk(weights: PathLike | None, last_stage: str) -> Stages:
 
 
 class Projection(nn.Module):
-    """A linear map from SFace's last map to an embedding, which is fitted once before training."""
+    """A linear map from SFace's last map to an embedding.
+
+    It is a whitening, which is fitted once before training, and then a small learned change.
+    """
 
     def __init__(self) -> None:
         super().__init__()
         self.channels = nn.Buffer(torch.zeros(_MAP_CHANNELS, _KEPT_CHANNELS))
         self.mean = nn.Buffer(torch.zeros(_MAP_CELLS * _KEPT_CHANNELS))
         self.components = nn.Buffer(torch.zeros(_MAP_CELLS * _KEPT_CHANNELS, _WIDTH))
+        self.change = nn.Parameter(torch.zeros(_WIDTH, _WIDTH))
 
     def _reduced(self, maps: Tensor) -> Tensor:
         return (maps.flatten(2).mT.to(self.channels.dtype) @ self.channels).flatten(1)
 
     def forward(self, maps: Tensor) -> Tensor:
         embedded = (self._reduced(maps) - self.mean) @ self.components
+        embedded = embedded + _CHANGE_RATE * embedded @ self.change
         return functional.normalize(embedded) * _WIDTH**0.5
 
     @torch.no_grad()
-    def fit(self, maps_of: Callable[[Array], Iterator[Tensor]], pairs: Pairs, kin: Array) -> None:
-        """Keep the channels' principal axes, and then map to SSML's space.
+    def fit(self, maps_of: Callable[[Array], Iterator[Tensor]], kin_pairs: Pairs) -> None:
+        """Keep the channels' principal axes, and whiten what is left within the kin pairs.
 
         ``maps_of`` yields the maps of some faces, a block at a time.
         """
+        pairs = kin_pairs[:: -(-len(kin_pairs) // _PAIRS)]
         sample = pairs.faces[:: -(-len(pairs.faces) // _FACES_FOR_CHANNELS)]
         maps = torch.cat([block.cpu().float() for block in maps_of(sample)])
         cells = (maps - maps.mean(dim=0)).movedim(1, 3).flatten(0, 2)
         self.channels.copy_(torch.linalg.eigh(cells.T @ cells).eigenvectors[:, -_KEPT_CHANNELS:])
 
         faces = np.vstack([self._reduced(block).cpu().numpy() for block in maps_of(pairs.faces)])
-        whitening = IntraClassWhitening()
-        whitened = whitening.fit_transform(pairs.with_faces(faces), kin)
-        values, axes = np.linalg.eigh(SSMLClassifier().fit(whitened, kin).metric_)
-        root = (axes * np.sqrt(np.maximum(values, 0)))[:, ::-1][:, :_WIDTH]
+        width = min(_WIDTH, max(2, len(pairs) // _PAIRS_PER_DIMENSION))
+        whitening = IntraClassWhitening(width, shrinkage=_SHRINKAGE)
+        whitening.fit(pairs.with_faces(faces), np.ones(len(pairs)))
         self.mean.copy_(torch.tensor(whitening.mean_))
-        self.components[:, : root.shape[1]] = torch.tensor(whitening.components_.T @ root).float()
+        self.components[:, : whitening.n_components_].copy_(torch.tensor(whitening.components_.T))
