@@ -1,37 +1,98 @@
 """Regenerate the tables that compare kinlearn with the two papers."""
 
+from itertools import product
+
+import numpy as np
+from baselines import gsml, ldml
 from common import main
 from data import KINFACEW, present
 from mining import ablation, corrupted_labels, sharing
+from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 
-from kinlearn import DSMMClassifier, NRMLClassifier, SSMLClassifierCV, make_verifier
+from kinlearn import DSMMClassifier, NRMLClassifier, SSMLClassifier, SSMLClassifierCV, make_verifier
+from kinlearn._models.papers import PLAIN
 from kinlearn.evaluation import evaluate, published_results
 from kinlearn.evaluation._formats import percent
 from kinlearn.features import HOG, LBP
 from kinlearn.preprocessing import IntraClassWhitening
 
+RELATIONS = ("fs", "fd", "ms", "md")
+READINGS = {
+    "LBP": {"shares": LBP(sqrt=False, **PLAIN), "roots": LBP(**PLAIN)},
+    "HOG": {
+        f"{sign}, {scaling}": HOG(signed=sign == "signed", norm=norm, **PLAIN)
+        for sign in ("unsigned", "signed")
+        for scaling, norm in (("unit cells", "l2"), ("roots", "sqrt"))
+    },
+}
 
-def restricted():
-    """The SSML paper's setting: one model for each relation, on the listed pairs alone."""
+
+def _inner_auc(model, X, data, train):
+    """Cross-validate each relation over the official folds within one training split."""
+    splits = []
+    for relation, fold in product(RELATIONS, np.unique(data.fold[train])):
+        rows = train[data.relation[train] == relation]
+        splits.append((rows[data.fold[rows] != fold], rows[data.fold[rows] == fold]))
+    return cross_val_score(model, X, data.y, cv=splits, scoring="roc_auc").mean()
+
+
+def scalings():
+    """The readings of the SSML paper's descriptors, inside each training split."""
+    ssml = SSMLClassifier(30, 0.1, identity_weight=0, negatives="listed", normalize=False, tol=1e-2)
+    standardised = make_verifier("ssml-paper-lbp")[1:].set_params(ssmlclassifiercv=ssml)
+    models = {"no": standardised[1:], "yes": standardised}
+    sets, rows = present(*KINFACEW), []
+    for feature, steps in READINGS.items() if sets else ():
+        names = list(product(steps, models))
+        aucs = np.zeros((len(names), len(sets), len(sets[0].cv)))
+        for (i, (reading, model)), (j, data) in product(enumerate(names), enumerate(sets)):
+            X = steps[reading].transform(data.X)
+            aucs[i, j] = [_inner_auc(models[model], X, data, train) for train, _ in data.cv]
+        wins = np.bincount(aucs.argmax(axis=0).ravel(), minlength=len(names))
+        for (reading, model), auc, won in zip(names, aucs.mean(axis=2), wins, strict=True):
+            rows.append([f"{feature}, {reading}", model, *map(percent, auc), str(won)])
+    return ["Descriptor", "Standardised", *(data.name for data in sets), "Splits won"], rows
+
+
+def _models(feature):
+    """Return the methods of the SSML paper's tables, each with its name there."""
+    recipe = feature.lower()
+    ours = make_verifier(f"ssml-{recipe}")
+    ours.set_params(ssmlclassifier=SSMLClassifierCV(negatives="listed"))
+    baselines = {"NRML": NRMLClassifier(), "GSML": gsml(), "LDML": ldml()}
+    return [
+        (f"ssml-paper-{recipe}", "SSML", make_verifier(f"ssml-paper-{recipe}")),
+        (f"ssml-{recipe}", "SSML", ours),
+        *(
+            (f"{name}, {feature}", name, make_pipeline(ours[0], IntraClassWhitening(), baseline))
+            for name, baseline in baselines.items()
+        ),
+    ]
+
+
+def _restricted(dataset):
+    """One model for each relation. Each cell has the best-threshold accuracy, and the paper's."""
     rows = []
-    for data in present(*KINFACEW):
-        papers = {row.method: row.accuracy for row in published_results(data.name)}
-        for step in (LBP(), HOG()):
-            feature = type(step).__name__
-            recipe, ssml = feature.lower(), papers[f"SSML, {feature}"]
-            tuned = SSMLClassifierCV(negatives="listed")
-            ours = make_verifier(f"ssml-{recipe}").set_params(ssmlclassifier=tuned)
-            nrml = make_pipeline(step, IntraClassWhitening(), NRMLClassifier())
-            for name, model, published in (
-                (f"ssml-paper-{recipe}", make_verifier(f"ssml-paper-{recipe}"), ssml),
-                (f"ssml-{recipe}", ours, ssml),
-                (f"NRML, {feature}", nrml, papers[f"NRML, {feature}"]),
-            ):
-                result = evaluate(model, data, per_relation=True)
-                figures = (result.accuracy, result.best_threshold_accuracy)
-                rows.append([data.name, name, *map(percent, figures), f"{published:.2f}"])
-    return ["Data set", "Model", "Accuracy", "Best threshold", "Published"], rows
+    for data, feature in product(present(dataset), READINGS):
+        papers = {row.method: row for row in published_results(data.name)}
+        for name, method, model in _models(feature):
+            result, paper = evaluate(model, data, per_relation=True), papers[f"{method}, {feature}"]
+            parts = [(result.groups()[r], paper.by_relation[r]) for r in RELATIONS]
+            cells = (
+                f"{percent(part.best_threshold_accuracy)} ({published:.1f})"
+                for part, published in (*parts, (result, paper.accuracy))
+            )
+            rows.append([name, *cells, percent(result.accuracy)])
+    return ["Model", *map(str.upper, RELATIONS), "Mean", "Accuracy"], rows
+
+
+def restricted_i():
+    return _restricted("KinFaceW-I")
+
+
+def restricted_ii():
+    return _restricted("KinFaceW-II")
 
 
 def dsmm_inputs():
@@ -45,4 +106,5 @@ def dsmm_inputs():
 
 
 if __name__ == "__main__":
-    main(__doc__, [restricted, dsmm_inputs, ablation, sharing, corrupted_labels])
+    ssml = [scalings, restricted_i, restricted_ii]
+    main(__doc__, [*ssml, dsmm_inputs, ablation, sharing, corrupted_labels])

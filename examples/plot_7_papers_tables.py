@@ -4,7 +4,7 @@ The SSML paper's tables
 
 One model for each relation, on the listed pairs of the official folds. It needs KinFaceW in the
 data home, and otherwise shows the published figures alone. For the DSMM paper's tables, run
-``kinlearn benchmark --dataset kinfacew-ii --recipe dsmm-paper --per-relation`` on a GPU.
+``benchmarks/dsmm_paper.py`` on a GPU.
 """
 
 import matplotlib.pyplot as plt
@@ -12,10 +12,14 @@ import numpy as np
 
 from kinlearn import SSMLClassifierCV, make_verifier
 from kinlearn.datasets import fetch_kinfacew
-from kinlearn.evaluation import evaluate
+from kinlearn.evaluation import evaluate, published_results
 
-# Fang et al. (2016), Tables I and II.
-published = {("I", "lbp"): 76.63, ("I", "hog"): 79.55, ("II", "lbp"): 79.68, ("II", "hog"): 80.15}
+published = {
+    (version, row.method.removeprefix("SSML, ").lower()): row.accuracy
+    for version in ("I", "II")
+    for row in published_results(f"KinFaceW-{version}")
+    if row.method.startswith("SSML")
+}
 
 figure, ax = plt.subplots(figsize=(7, 3.5), layout="constrained")
 names = [f"KinFaceW-{version}, {feature.upper()}" for version, feature in published]

@@ -3,12 +3,13 @@
 from typing import Any
 
 from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import kinlearn
 
 from .._classifiers.ssml_cv import SSMLClassifierCV
 from ..features import HOG, LBP
-from ..preprocessing import IntraClassWhitening
+from ..preprocessing import IntraClassWhitening, PerFace
 
 # The DSMM paper's m and C. It gives no C for TSKinFace and Cornell, which take that of the
 # KinFaceW set with the same m.
@@ -18,31 +19,39 @@ _PAPER_BATCHES = {
     "tskinface": (16, 2),
     "cornell": (8, 4),
 }
-_PLAIN: dict[str, Any] = {"smoothing": 0.0, "focus": 0.0, "mirror": False}
+# The SSML paper's descriptors have none of our additions.
+PLAIN: dict[str, Any] = {"smoothing": 0.0, "focus": 0.0, "mirror": False}
+# It gives no dimension. Its whitening has no shrinkage, which only a low one survives.
+_DIMENSION = 30
 
 
 def ssml_paper(feature: str) -> Pipeline:
-    lbp = feature == "lbp"
-    descriptor = LBP(sqrt=False, **_PLAIN) if lbp else HOG(signed=False, norm="l2", **_PLAIN)
+    """Return the SSML paper's pipeline. Its scaling is the one that inner folds prefer."""
     search = SSMLClassifierCV(
-        deltas=(1.0, 3.0, 10.0),
+        deltas=(10.0, 30.0, 100.0),
         gammas=(0.1, 0.3, 1.0),
         identity_weights=(0.0,),
         cv=3,
         negatives="listed",
         normalize=False,
     )
-    # The paper gives no dimension. Its whitening has no shrinkage, which only a low one survives.
-    return make_pipeline(descriptor, IntraClassWhitening(30, shrinkage=0.0), search)
+    return make_pipeline(
+        LBP(**PLAIN) if feature == "lbp" else HOG(**PLAIN),
+        PerFace(StandardScaler()),
+        IntraClassWhitening(_DIMENSION, shrinkage=0.0),
+        search,
+    )
 
 
 def dsmm_paper(dataset: str | None) -> Any:
+    """Return the DSMM paper's network, with the batches that it uses on this data set."""
     batch_size, negative_ratio = _PAPER_BATCHES.get(dataset or "", (16, 2))
     return kinlearn.DSMMClassifier(
         module__last_stage="layer4",
         module__grid=1,
         module__cosine=False,
         module__dropout=0.0,
+        weighting="meta",
         balance=False,
         batch_size=batch_size,
         negative_ratio=negative_ratio,
