@@ -40,19 +40,17 @@ def _inner_auc(model, X, data, train):
 def scalings():
     """The readings of the SSML paper's descriptors, inside each training split."""
     ssml = SSMLClassifier(30, 0.1, identity_weight=0, negatives="listed", normalize=False, tol=1e-2)
-    standardised = make_verifier("ssml-paper-lbp")[1:].set_params(ssmlclassifiercv=ssml)
-    models = {"no": standardised[1:], "yes": standardised}
+    model = make_verifier("ssml-paper-lbp")[1:].set_params(ssmlclassifiercv=ssml)
     sets, rows = present(*KINFACEW), []
     for feature, steps in READINGS.items() if sets else ():
-        names = list(product(steps, models))
-        aucs = np.zeros((len(names), len(sets), len(sets[0].cv)))
-        for (i, (reading, model)), (j, data) in product(enumerate(names), enumerate(sets)):
-            X = steps[reading].transform(data.X)
-            aucs[i, j] = [_inner_auc(models[model], X, data, train) for train, _ in data.cv]
-        wins = np.bincount(aucs.argmax(axis=0).ravel(), minlength=len(names))
-        for (reading, model), auc, won in zip(names, aucs.mean(axis=2), wins, strict=True):
-            rows.append([f"{feature}, {reading}", model, *map(percent, auc), str(won)])
-    return ["Descriptor", "Standardised", *(data.name for data in sets), "Splits won"], rows
+        aucs = np.zeros((len(steps), len(sets), len(sets[0].cv)))
+        for (i, step), (j, data) in product(enumerate(steps.values()), enumerate(sets)):
+            X = step.transform(data.X)
+            aucs[i, j] = [_inner_auc(model, X, data, train) for train, _ in data.cv]
+        wins = np.bincount(aucs.argmax(axis=0).ravel(), minlength=len(steps))
+        for reading, auc, won in zip(steps, aucs.mean(axis=2), wins, strict=True):
+            rows.append([f"{feature}, {reading}", *map(percent, auc), str(won)])
+    return ["Descriptor", *(data.name for data in sets), "Splits won"], rows
 
 
 def _models(feature):

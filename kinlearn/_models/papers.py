@@ -3,13 +3,12 @@
 from typing import Any
 
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 import kinlearn
 
 from .._classifiers.ssml_cv import SSMLClassifierCV
 from ..features import HOG, LBP
-from ..preprocessing import IntraClassWhitening, PerFace
+from ..preprocessing import IntraClassWhitening
 
 # The DSMM paper's m and C. It gives no C for TSKinFace and Cornell, which take that of the
 # KinFaceW set with the same m.
@@ -35,12 +34,8 @@ def ssml_paper(feature: str) -> Pipeline:
         negatives="listed",
         normalize=False,
     )
-    return make_pipeline(
-        LBP(**PLAIN) if feature == "lbp" else HOG(**PLAIN),
-        PerFace(StandardScaler()),
-        IntraClassWhitening(_DIMENSION, shrinkage=0.0),
-        search,
-    )
+    descriptor = LBP(**PLAIN) if feature == "lbp" else HOG(**PLAIN)
+    return make_pipeline(descriptor, IntraClassWhitening(_DIMENSION, shrinkage=0.0), search)
 
 
 def dsmm_paper(dataset: str | None) -> Any:
