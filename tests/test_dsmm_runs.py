@@ -211,3 +211,36 @@ def test_one_large_family_does_not_fill_the_batches():
     pairs, y = Pairs(faces, np.vstack([X.index, album])), np.append(Y, np.ones(len(album), int))
     DSMMClassifier(max_epochs=3, train_split=None, callbacks=[Share()]).fit(pairs, y)
     assert 0 < np.mean(shares) < 0.2
+
+
+def test_runs_with_different_losses_share_no_checkpoint():
+    def hinge(margin):
+        return lambda logits, kin: (margin - (2 * kin - 1) * logits).relu()
+
+    for margin in (1, 2, 2):
+        DSMMClassifier(max_epochs=1, criterion=hinge(margin), checkpoint="run").fit(X, Y)
+    assert len(list(Path("run").iterdir())) == 2
+
+
+@pytest.mark.parametrize("name", ["DSMMClassifier", "FrozenEstimator"])
+def test_a_version_1_net_opens_with_its_criterion_as_the_miner(name):
+    """Version 1 wrote a frozen net's state under the wrapper's name."""
+    folder = Path(__file__).parent / "data"
+    with np.load(folder / "v1-fusion.kin") as archive:
+        entries = dict(archive)
+    manifest = entries["manifest"].tobytes().replace(b"DSMMClassifier", name.encode())
+    np.savez("model.npz", **entries | {"manifest": np.frombuffer(manifest, np.uint8)})
+    model = kinlearn.load("model.npz")
+    net = model.estimators_[0][-1]
+    assert net.miner_.hidden.out_features == net.miner__hidden_units == 4
+    assert net.miner_.output.weight.abs().max() > 0
+    with np.load(folder / "v1-expected.npz") as expected:
+        assert_allclose(model.decision_function(expected["faces"]), expected["fusion"], atol=1e-3)
+
+
+@pytest.mark.parametrize("device", ["cuda", "mps"])
+def test_a_gpu_is_seeded_and_takes_a_backbone_that_is_on_it(device):
+    if not getattr(torch, device).is_available():
+        pytest.skip(f"needs the device {device}")
+    net = DSMMClassifier(module__backbone=nn.Linear(8, 8).to(device), device=device, max_epochs=2)
+    assert_allclose(*(net.fit(X, Y).decision_function(X) for _ in "ab"), atol=1e-2)

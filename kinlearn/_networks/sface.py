@@ -1,4 +1,4 @@
-"""SFace's convolutions (Zhong et al., 2021) in torch, with the weights of its ONNX file."""
+"""SFace's convolutions in torch, with the weights of its ONNX file."""
 
 from collections import OrderedDict
 from itertools import pairwise

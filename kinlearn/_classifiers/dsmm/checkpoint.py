@@ -22,6 +22,17 @@ _PATIENCE = ("misses_", "dynamic_threshold_", "best_epoch_", "best_model_weights
 _INCIDENTAL = ("checkpoint", "verbose", "device", "callbacks", "warm_start")
 
 
+def _identity(value: Any) -> Any:
+    """Reduce a parameter to what can be hashed: a module to its weights, a function to its code."""
+    if isinstance(value, torch.nn.Module):
+        return repr(value), state_arrays(value)
+    if inspect.isfunction(value):
+        constants = [c for c in value.__code__.co_consts if not inspect.iscode(c)]
+        captured = [_plain_setting(cell.cell_contents) for cell in value.__closure__ or ()]
+        return value.__code__.co_code, value.__code__.co_names, constants, captured
+    return value
+
+
 def _plain_setting(value: Any) -> Any:
     """Reduce a callback's argument to what is the same in every process."""
     if isinstance(value, list | tuple):
@@ -57,9 +68,7 @@ class RunFile:
 
     def __init__(self, net: Any, *data: Any) -> None:
         settings = {
-            name: (repr(value), state_arrays(value))
-            if isinstance(value, torch.nn.Module)
-            else value
+            name: _identity(value)
             for name, value in net.get_params(deep=False).items()
             if not name.startswith(_INCIDENTAL)
         }

@@ -77,7 +77,8 @@ class DSMMClassifier(PairClassifier, MiningNet):
         Keep the two classes' total weights equal, so that the miner chooses within each. In the
         paper it also sets that share, and then hardly learns which labels to doubt.
     negative_ratio : int or "auto", default="auto"
-        The paper's C. 1 gives balanced batches. "auto" is 4, but 16 for SFace.
+        The paper's C. 1 gives balanced batches. "auto" is 4, or 16 for SFace, if a batch has
+        so many other families to share.
     negatives : {"shared", "independent", "listed"}, default="shared"
         Draw non-kin pairs among a batch's own faces, which are then encoded once; from all
         faces, as in the paper; or from the non-kin pairs of ``X``.
@@ -280,7 +281,12 @@ class DSMMClassifier(PairClassifier, MiningNet):
 
     def _setting(self, name: str) -> Any:
         value = getattr(self, name)
-        return _AUTO[name][self._on_sface] if isinstance(value, str) and value == "auto" else value
+        if not (isinstance(value, str) and value == "auto"):
+            return value
+        value = _AUTO[name][self._on_sface]
+        if name == "negative_ratio" and self.negatives == "shared":
+            return max(1, min(value, self.batch_size - 1))
+        return value
 
     def _image_side(self) -> int:
         own = framing_of(self._backbone).size
@@ -304,9 +310,9 @@ class DSMMClassifier(PairClassifier, MiningNet):
             raise ValueError("A model file holds no loss of yours, so set criterion again.")
         check_option("weighting", self.weighting, ("auto", "meta", "constant", "focal"))
         check_option("negatives", self.negatives, ("shared", "independent", "listed"))
+        check_scalar(self.batch_size, "batch_size", Integral, min_val=1)
         for name in ("negative_ratio", "max_epochs"):
             check_scalar(self._setting(name), name, Integral, min_val=1)
-        check_scalar(self.batch_size, "batch_size", Integral, min_val=1)
         for name in ("lr", "miner_lr", "virtual_lr"):
             check_number(name, getattr(self, name))
         if self.negatives == "shared" and self._setting("negative_ratio") >= self.batch_size:
@@ -378,8 +384,11 @@ class DSMMClassifier(PairClassifier, MiningNet):
             with reduced_precision(self.module_):
                 self.module_.projection.fit(partial(backbone_maps, self.module_), train[train.kin])
         if file is None or not file.finished:
-            self._run(batches, valid, n_epochs, file)
+            self._run(data, (batches, valid), n_epochs, file)
+        self._finish(train, valid)
 
+    def _finish(self, train: LabelledPairs, valid: LabelledPairs | None) -> None:
+        """Give the model its cohort, and calibrate its scores on the held-out pairs."""
         cohort = train.index[:: -(-2 * len(train) // COHORT_SIZE)].ravel()
         self.module_.remember(embed_faces(self.module_, train.faces[cohort]))
         reference = train if valid is None else valid

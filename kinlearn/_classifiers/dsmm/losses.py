@@ -20,7 +20,7 @@ def cross_entropy(logits: Tensor, kin: Tensor) -> Tensor:
 def contrastive(logits: Tensor, kin: Tensor) -> Tensor:
     """Return for each kin pair the loss of picking it out among strangers, and 0 for the others.
 
-    This is InfoNCE (van den Oord et al., 2018), in which all kin pairs meet the same rivals:
+    This is the loss InfoNCE, in which all kin pairs meet the same rivals:
     the batch's non-kin pairs, scaled to the number that one face is in.
     """
     rivals = logits[kin == 0].logsumexp(0) - kin.sum().log()

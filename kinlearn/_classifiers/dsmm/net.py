@@ -46,10 +46,17 @@ class MiningNet(WiredNet):
     _run_file: RunFile | None = None
 
     def _run(
-        self, train: TrainingSet, valid: LabelledPairs | None, n_epochs: int, file: RunFile | None
+        self,
+        data: LabelledPairs,
+        sets: tuple[TrainingSet, LabelledPairs | None],
+        n_epochs: int,
+        file: RunFile | None,
     ) -> None:
-        """Train until the history has ``n_epochs``, or until a callback stops it."""
-        self.notify("on_train_begin", X=train, y=None)
+        """Train until the history has ``n_epochs``, or until a callback stops it.
+
+        ``sets`` are the training and the held-out part of ``data``.
+        """
+        self.notify("on_train_begin", X=data, y=data.kin)
         if file is not None:
             file.resume_callbacks()
         # A net on features is so small that more threads only slow it.
@@ -57,10 +64,10 @@ class MiningNet(WiredNet):
         self._run_file = file
         try:
             with suppress(_Stopped), using_threads(n_threads), reduced_precision(self.module_):
-                self.fit_loop((train, valid), epochs=n_epochs - len(self.history))
+                self.fit_loop(sets, epochs=n_epochs - len(self.history))
         finally:
             del self._run_file
-        self.notify("on_train_end", X=train, y=None)
+        self.notify("on_train_end", X=data, y=data.kin)
         if file is not None:
             file.write(finished=True)
 
