@@ -35,7 +35,7 @@ _AUTO: dict[str, tuple[Any, Any]] = {
     "weighting": ("meta", "constant"),
     "criterion": ("cross-entropy", "contrastive"),
     "negative_ratio": (4, 16),
-    "max_epochs": (10, 2),
+    "max_epochs": (10, 1),
 }
 # The paper resizes faces to 73 pixels, and cuts 64 from them.
 _PADDING = 73 / 64
@@ -86,7 +86,7 @@ class DSMMClassifier(PairClassifier, MiningNet):
         The paper's m, the number of kin pairs in a batch.
     max_epochs : int or "auto", default="auto"
         The number of epochs. One has as many kin pairs as show each face once: all of them,
-        unless faces are in several. "auto" is 10, but 2 for SFace.
+        unless faces are in several. "auto" is 10, but 1 for SFace.
     optimizer : class, default=torch.optim.Adam
         The kinship model's optimiser, with ``optimizer__`` parameters.
     lr : float, default=1e-3
