@@ -1,4 +1,7 @@
 from . import datasets, evaluation, features, model_selection, preprocessing
+from ._classifiers.calibration.adaptation import adapt
+from ._classifiers.calibration.correction import CorrectedClassifier
+from ._classifiers.calibration.pipeline import CalibratedPipeline
 from ._classifiers.dsmm.classifier import DSMMClassifier
 from ._classifiers.fusion import FusionClassifier
 from ._classifiers.metric import CosineClassifier
@@ -6,14 +9,19 @@ from ._classifiers.nrml import NRMLClassifier
 from ._classifiers.ssml import SSMLClassifier
 from ._classifiers.ssml_cv import SSMLClassifierCV
 from ._models.file import load, save
+from ._models.pretrained import load_pretrained
 from ._models.recipes import make_verifier
 from ._pairs.negatives import draw_negatives
 from ._pairs.pairs import Pairs
+from ._tasks.album import search_album
 from ._tasks.gallery import rank_gallery
+from ._tasks.persons import score_persons
 from ._tasks.triples import score_triples
 
 __version__: str
 __all__ = [
+    "CalibratedPipeline",
+    "CorrectedClassifier",
     "CosineClassifier",
     "DSMMClassifier",
     "FusionClassifier",
@@ -21,15 +29,19 @@ __all__ = [
     "Pairs",
     "SSMLClassifier",
     "SSMLClassifierCV",
+    "adapt",
     "datasets",
     "draw_negatives",
     "evaluation",
     "features",
     "load",
+    "load_pretrained",
     "make_verifier",
     "model_selection",
     "preprocessing",
     "rank_gallery",
     "save",
+    "score_persons",
     "score_triples",
+    "search_album",
 ]

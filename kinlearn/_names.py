@@ -5,8 +5,11 @@ RECIPES = (
     "ssml-hog",
     "dsmm",
     "fusion",
+    "ssml-face",
+    "fusion-face",
     "ssml-paper-lbp",
     "ssml-paper-hog",
     "dsmm-paper",
 )
 DATASETS = ("synthetic", "kinfacew-i", "kinfacew-ii", "tskinface", "cornell", "fiw", "rfiw")
+DETECTORS = ("yunet", "cascade")

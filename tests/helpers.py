@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from scipy.special import expit
+from skimage.data import astronaut
 
 from kinlearn import Pairs, draw_negatives
 from kinlearn._utils.extras import has_extra
@@ -62,3 +63,9 @@ def result_of(kin, scores, families=None, relation="all"):
         families,
         "",
     )
+
+
+def fixture_photos(faces):
+    """Pairs of whole photos and crops, on which the stored models' scores were recorded."""
+    first, second = (photo_of(face) for face in faces[0])
+    return [[first, second], [astronaut(), second], [astronaut(), faces[1, 0]], list(faces[2])]

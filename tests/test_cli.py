@@ -8,13 +8,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
+from scipy.special import expit
+from skimage.data import astronaut, coffee
+from sklearn.pipeline import make_pipeline
 
 import kinlearn
 from kinlearn._cli import main
 from kinlearn.datasets import make_kin_faces
 from kinlearn.evaluation import evaluate
+from kinlearn.features import DeepFeatures
 
-from .helpers import needs_plot, photo_of, write_faces
+from .helpers import needs_plot, needs_torch, photo_of, write_faces
 
 
 @pytest.fixture
@@ -25,6 +29,7 @@ def run(capsys):
         if status:
             assert err.splitlines()[-1].startswith("kinlearn: error: ")
             assert all(line.startswith("kinlearn: ") for line in err.splitlines())
+        run.notes = err
         return err if status else out
 
     return run
@@ -113,7 +118,7 @@ def test_three_kin_pairs_train_without_claiming_an_accuracy(run, album):
     Path("few.csv").write_text(
         "\n".join(Path("list.csv").read_text("utf-8").splitlines()[:5]), "utf-8"
     )
-    assert json.loads(run("train", "few.csv", "-o", "few", "--json")) == {"model": "few"}
+    assert json.loads(run("train", "few.csv", "-o", "few", "--json")).keys() == {"model", "terms"}
     assert "Probability" in run("verify", "few", "사진/face 0.png", "사진/face 1.png")
 
 
@@ -130,6 +135,10 @@ def test_search_ranks_a_copy_first_and_skips_the_probe(run, album):
     [
         ("verify m gone.jpg empty.jpg", "2 of 2 images"),
         ("verify m empty.jpg", "two photos"),
+        ("verify gone.kin list.csv", "gone.kin"),
+        ("search empty.jpg", "Give a probe"),
+        ("faces empty.jpg", "No face was found"),
+        ("faces 사진 -o list.csv", "must be a .png"),
         ("verify list.csv a.jpg b.jpg", "not a kinlearn model"),
         ("verify m list.csv -o list.csv", "one of the inputs"),
         ("train list.csv -o list.csv", "one of the inputs"),
@@ -144,3 +153,116 @@ def test_errors_are_one_line_and_lose_nothing(run, album, args, message):
     before = Path("list.csv").read_bytes()
     assert message in run(*args.split(), status=1)
     assert Path("list.csv").read_bytes() == before
+
+
+@pytest.fixture
+def photos(faces):
+    """A portrait, a group with the same woman on the right, a cup and a stray file."""
+    Path("photos").mkdir()
+    Image.fromarray(astronaut()).save("her.png")
+    group = photo_of(*faces.X.faces[:2])
+    group.paste(Image.fromarray(astronaut()).crop((149, 35, 299, 215)), (320, 60))
+    group.save("photos/group.png")
+    photo_of(faces.X.faces[1]).save("photos/child.avif")
+    Image.fromarray(coffee()[::2, ::2]).save("photos/cup.jpg")
+    Path("photos/notes.txt").touch()
+
+
+def test_two_photos_get_an_answer_without_a_model_file(run, photos):
+    pair = ["her.png", "photos/child.avif"]
+    expected = kinlearn.load_pretrained().predict_proba([pair])[0, 1]
+    text = run("verify", *pair)
+    assert f"{expected:.3f}" in text
+    assert "in 100 pairs of strangers" in text
+    assert "one person" not in text
+    assert "probably one person" in run("verify", "her.png", "--n-jobs", 1, "photos/group.png#3")
+
+
+def test_no_face_and_a_poor_face_get_no_probability_unless_vouched_for(run, photos):
+    Image.new("RGB", (100, 100), "white").save("blank.png")
+    Image.fromarray(astronaut()).crop((149, 35, 299, 215)).resize((25, 30)).save("tiny.png")
+    assert "no face" in run("verify", "her.png", "blank.png", status=1)
+    assert "pixels wide" in run("verify", "her.png", "tiny.png", status=1)
+    assert "Probability" in run("verify", "blank.png", "tiny.png", "--cropped")
+
+
+def test_a_folder_is_one_person(run, photos):
+    found = json.loads(run("verify", "photos", "her.png", "--json"))
+    assert all(name in run.notes for name in ("cup.jpg", "group.png", "notes.txt"))
+    shutil.copy("her.png", "photos")
+    hers = [["photos/child.avif", "her.png"]], [["photos/group.png#1"]]
+    expected = expit(kinlearn.score_persons(kinlearn.load_pretrained(), *hers))[0]
+    both = json.loads(run("verify", "photos", "photos/group.png#1", "--json"))
+    assert found["probability"] != both["probability"] == pytest.approx(expected, abs=1e-5)
+
+
+def test_search_ranks_every_face_and_lists_what_it_left_out(run, photos):
+    rows = json.loads(run("search", "photos/group.png#1", "photos", "--json", "-o", "sheet.png"))
+    assert sorted(Path(row["image"]).name for row in rows) == [
+        "child.avif",
+        "group.png#2",
+        "group.png#3",
+    ]
+    assert all(name in run.notes for name in ("cup.jpg", "notes.txt"))
+    pairs = [["photos/group.png#1", row["image"]] for row in rows]
+    expected = kinlearn.load_pretrained().predict_proba(pairs)[:, 1]
+    assert [row["probability"] for row in rows] == pytest.approx(expected, abs=1e-3)
+    first = run("search", "her.png", "photos", "-k", 1, "-o", "sheet.png").splitlines()[2]
+    assert "group.png#3" in first
+    assert "same person" in first
+
+
+def test_faces_numbers_them_and_replaces_only_its_own_sheet(run, photos):
+    for _ in range(2):
+        names = run("faces", "photos/group.png", "-o", "sheet.png").split()
+    assert names == [f"photos/group.png#{number}" for number in (1, 2, 3)]
+    with Image.open("sheet.png") as sheet:
+        assert 2 < sheet.width / sheet.height < 3
+    assert "holds an image" in run("faces", "photos/group.png", "-o", "her.png", status=1)
+
+
+def test_train_corrects_the_pretrained_model_and_goes_on_without_bad_photos(run, album, photos):
+    lines = Path("list.csv").read_text("utf-8").splitlines()[:14]
+    Path("few.csv").write_text(
+        "\n".join([*lines, "her.png;photos/cup.jpg", "a.png;b.png"]), "utf-8"
+    )
+    assert "non-commercial" in run("train", "few.csv", "-o", "few.kin")
+    assert all(name in run.notes for name in ("cup.jpg", "a.png", "b.png"))
+    model = kinlearn.load("few.kin")
+    assert 0 < model[-1].trust_ < 0.3
+    pair = ["her.png", "photos/child.avif"]
+    found = json.loads(run("verify", "few.kin", *pair, "--json"))["probability"]
+    assert found == pytest.approx(model.predict_proba([pair])[0, 1], abs=1e-6)
+
+
+def test_training_with_the_cascade_fetches_no_network(run, album, monkeypatch):
+    monkeypatch.setattr("kinlearn._networks.files.pinned_path", None)
+    options = ["--recipe", "ssml-lbp", "--detector", "cascade", "--cropped"]
+    run("train", "list.csv", "-o", "offline", *options)
+    assert kinlearn.load("offline").look_alikes
+    assert "Probability" in run("verify", "offline", "사진/face 0.png", "사진/face 1.png")
+
+
+@needs_torch
+def test_the_command_and_python_agree_on_crops_of_any_size(run, faces, pretrained):
+    model = make_pipeline(DeepFeatures(stages="stem", size=128), kinlearn.CosineClassifier())
+    kinlearn.save(model.fit(faces.X, faces.y), "m")
+    for name, face in zip(("a.png", "b.png"), faces.X.faces, strict=False):
+        Image.fromarray(face).resize((128, 128), Image.Resampling.NEAREST).save(name)
+    for flags, used in ((["--cropped"], model), ([], kinlearn.preprocessing.add_cropper(model))):
+        found = json.loads(run("verify", "m", "a.png", "b.png", "--json", *flags))["probability"]
+        assert found == pytest.approx(used.predict_proba([["a.png", "b.png"]])[0, 1], abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("questions", "answers"),
+    [
+        ("img_pair,is_related\na.png-a.png,0\n", "img_pair,is_related\na.png-a.png,0.9"),
+        ("index,p1,p2,ptype\n7,a.png,a.png,fs\n", "index,label\n7,1\n"),
+    ],
+)
+def test_the_challenges_questions_get_their_own_answer_forms(run, questions, answers):
+    Image.fromarray(astronaut()).save("a.png")
+    Path("questions.csv").write_text(questions)
+    run("verify", "questions.csv", "-o", "answers.csv")
+    assert Path("answers.csv").read_bytes().decode().startswith(answers)

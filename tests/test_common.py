@@ -47,9 +47,11 @@ def classifier(request):
     return request.param()
 
 
-@pytest.fixture(params=["alone", "whitened"])
+@pytest.fixture(params=["alone", "whitened", "calibrated"])
 def model(request, classifier):
     whitened = make_pipeline(IntraClassWhitening(), classifier)
+    if request.param == "calibrated":
+        return kinlearn.CalibratedPipeline(whitened.steps, look_alikes=True, n_splits=2)
     return classifier if request.param == "alone" else whitened
 
 

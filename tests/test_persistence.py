@@ -25,7 +25,7 @@ from kinlearn.features import HOG, ColorStatistics
 from kinlearn.model_selection import KinshipKFold
 from kinlearn.preprocessing import ChannelWhitening, FaceCropper, IntraClassWhitening, PerFace
 
-from .helpers import needs_torch, vector_pairs
+from .helpers import fixture_photos, needs_torch, vector_pairs
 
 DATA = Path(__file__).parent / "data"
 
@@ -51,6 +51,14 @@ def test_version_1_files_score_as_when_they_were_written(name):
     with np.load(DATA / "v1-expected.npz") as expected:
         scores = kinlearn.load(DATA / f"v1-{name}.kin").decision_function(expected["faces"])
         assert_allclose(scores, expected[name], atol=1e-3)
+
+
+def test_a_version_1_file_from_the_command_scores_whole_photos_as_it_did():
+    """``kinlearn train`` wrote it, from photos of synthetic faces."""
+    with np.load(DATA / "v1-expected.npz") as expected:
+        photos = fixture_photos(expected["faces"])
+    scores = kinlearn.load(DATA / "v1-train.kin").decision_function(photos)
+    assert_allclose(scores, [0.0857655, -1.98690136, 1.538814, 3.75498276], atol=1e-3)
 
 
 def test_plain_scikit_learn_steps_are_stored_too(faces):

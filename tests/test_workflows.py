@@ -96,7 +96,7 @@ def test_unrelated_faces_score_at_chance():
 def test_each_recipe_learns_and_survives_a_model_file(recipe, request):
     if not recipe.startswith("ssml"):
         request.getfixturevalue("pretrained")
-    train, test = (make_kin_faces(n, heritability=0.9, random_state=n) for n in (100, 40))
+    train, test = (make_kin_faces(n, heritability=0.9, random_state=n) for n in (100, 90))
     model = make_verifier(recipe).fit(train.X, train.y)
     assert model.score(test.X, test.y) > 0.62
     kinlearn.save(model, "model.kin")

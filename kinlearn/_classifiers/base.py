@@ -28,6 +28,11 @@ def unit_length(vectors: Array, dtype: Any = float) -> Array:
     return vectors * (1 / np.sqrt(np.where(squares > 0, squares, 1)))[:, None]
 
 
+def lengths(vectors: Array) -> Array:
+    """Return the rows' lengths, as a column of positive numbers."""
+    return np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-30)
+
+
 def check_direction(vectors: Array, index: Array, kin: Array) -> None:
     """Object to swapped labels, which is what a meta-estimator makes of "kin" and "non-kin"."""
     if min(kin.sum(), (~kin).sum()) < 10:
@@ -45,14 +50,12 @@ def check_direction(vectors: Array, index: Array, kin: Array) -> None:
         )
 
 
-class PairClassifier(Stored, ClassifierMixin, BaseEstimator):
+class PairScorer:
     """Turns a subclass's ``pair_similarity`` into decisions and probabilities."""
 
-    _stored: tuple[str, ...] = ("classes_", "slope_", "threshold_")
-
     classes_: Array
-    slope_: float
-    threshold_: float
+    slope_: Any
+    threshold_: Any
 
     def pair_similarity(self, X: Any) -> Array:
         """Return each pair's score before calibration. Larger means more alike."""
@@ -76,16 +79,25 @@ class PairClassifier(Stored, ClassifierMixin, BaseEstimator):
         """Return a function that scores all of ``first``'s faces with all that it is given."""
         return partial(score_combinations, self, first)
 
-    def _calibrate(self, similarity: Array, kin: Array) -> None:
-        (slope,), intercept = fit_logistic(similarity[:, None], kin)
-        self.slope_, self.threshold_ = float(slope), float(-intercept / slope)
+    def embed(self, pairs: Pairs) -> Array:
+        """Return a vector for each face.
 
-    def _recalibrate(self, log_odds: Array, kin: Array) -> None:
-        """Correct the calibration by the log-odds that copies of this model gave held-out pairs."""
-        self._calibrate(log_odds / self.slope_ + self.threshold_, kin)
+        Relatives' vectors point the same way, and a face unlike the training faces has a long one.
+        """
+        raise NotImplementedError
 
     def _log_odds(self, similarity: Array) -> Array:
         return self.slope_ * (similarity - self.threshold_)
+
+
+class PairClassifier(Stored, PairScorer, ClassifierMixin, BaseEstimator):
+    """The base of kinlearn's classifiers. A subclass supplies ``fit`` and ``pair_similarity``."""
+
+    _stored: tuple[str, ...] = ("classes_", "slope_", "threshold_")
+
+    def _calibrate(self, similarity: Array, kin: Array) -> None:
+        (slope,), intercept = fit_logistic(similarity[:, None], kin)
+        self.slope_, self.threshold_ = float(slope), float(-intercept / slope)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -2,32 +2,31 @@
 
 import warnings
 from collections.abc import Sequence
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import MetaEstimatorMixin, clone
-from sklearn.utils import check_scalar
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
-from .._pairs.families import deal_families, find_families, uncut_folds
+from .._pairs.families import find_families
 from .._pairs.pairs import Pairs
-from .._pairs.pipelines import hoist_image_steps
+from .._pairs.pipelines import fit_image_steps, with_steps_before
 from .._pairs.validation import as_labels, as_pairs
 from .._solvers.logistic import fit_logistic
 from .._utils.typing import Array, Split
-from .base import PairClassifier, Scorer, pair_scores
-from .matrix import scorer_for
+from .._utils.workers import using_workers
+from .base import PairClassifier, Scorer, lengths, pair_scores, unit_length
+from .held_out import inner_splits
+from .matrix import embed_faces, scorer_for
 
 
-def _fit_member(estimator: Any, pairs: Pairs, y: Array, splits: list[Split]) -> tuple[Any, Array]:
-    rest, features = hoist_image_steps(estimator, pairs)
+def _fit_member(rest: Any, features: Pairs, y: Array, splits: list[Split]) -> tuple[Any, Array]:
     held_out = [
         pair_scores(clone(rest).fit(features[train], y[train]), features[test])
         for train, test in splits
     ]
-    return clone(estimator).fit(pairs, y), np.concatenate([[], *held_out])
+    return clone(rest).fit(features, y), np.concatenate([[], *held_out])
 
 
 class FusionClassifier(MetaEstimatorMixin, PairClassifier):
@@ -41,9 +40,10 @@ class FusionClassifier(MetaEstimatorMixin, PairClassifier):
     estimators : list of (str, estimator)
         Named pair classifiers or pipelines, whose parameters are set as ``name__parameter``.
     n_splits : int, default=5
-        The number of family-disjoint folds that give the held-out scores.
+        The number of family-disjoint folds that give the held-out scores. On large data only the
+        first is needed.
     n_jobs : int, default=None
-        The number of estimators to fit at once.
+        The number of workers that extract features, and of estimators to fit at once.
 
     Attributes
     ----------
@@ -100,12 +100,23 @@ class FusionClassifier(MetaEstimatorMixin, PairClassifier):
             raise ValueError("estimators must be a list of (name, estimator), with distinct names.")
         pairs = as_pairs(X)
         kin, classes = as_labels(y, len(pairs))
-        splits = self._splits(pairs, kin)
+        family = find_families(pairs, kin)
+        if not (splits := inner_splits(pairs.index, kin, family, self.n_splits)):
+            warnings.warn(
+                f"{family.max() + 1} families are too few to hold some out, so the fusion "
+                "averages its estimators' scores.",
+                stacklevel=2,
+            )
+        # Extraction comes first and here, where its results stay in the cache for later calls.
+        heads = [fit_image_steps(member, pairs, self.n_jobs) for _, member in self.estimators]
         results = Parallel(self.n_jobs)(
-            delayed(_fit_member)(estimator, pairs, kin.astype(int), splits)
-            for _, estimator in self.estimators
+            delayed(_fit_member)(member[len(steps) :] if steps else member, X, 1 * kin, splits)
+            for (_, member), (steps, X) in zip(self.estimators, heads, strict=True)
         )
-        self.estimators_ = [estimator for estimator, _ in results]
+        self.estimators_ = [
+            with_steps_before(steps, rest)
+            for (steps, _), (rest, _) in zip(heads, results, strict=True)
+        ]
         self.coef_, intercept = np.full(len(names), 1 / len(names)), 0.0
         if splits:
             scores = np.column_stack([scores for _, scores in results])
@@ -119,30 +130,23 @@ class FusionClassifier(MetaEstimatorMixin, PairClassifier):
         """The number of features of one face."""
         return int(self.estimators_[0].n_features_in_)
 
-    def _splits(self, pairs: Pairs, kin: Array) -> list[Split]:
-        n_splits = check_scalar(self.n_splits, "n_splits", Integral, min_val=2)
-        family = find_families(pairs, kin)
-        fold = deal_families(pairs.index, kin, family, [1 / n_splits] * n_splits, None)
-        tested = uncut_folds(pairs.index, fold)
-        splits = [
-            (np.flatnonzero((fold[pairs.index] != k).all(axis=1)), np.flatnonzero(tested == k))
-            for k in np.unique(tested[tested >= 0])
-        ]
-        parts = [kin[tested >= 0], *(kin[train] for train, _ in splits)]
-        if any(len(np.unique(part)) < 2 for part in parts):
-            warnings.warn(
-                f"{family.max() + 1} families are too few to hold some out, so the fusion "
-                "averages its estimators' scores.",
-                stacklevel=3,
-            )
-            return []
-        return splits
-
     def pair_similarity(self, X: Any) -> Array:
         """Return the weighted sum of the estimators' scores."""
         check_is_fitted(self, "classes_")
         pairs = as_pairs(X)
-        return self.coef_ @ np.array([pair_scores(model, pairs) for model in self.estimators_])
+        with using_workers(self.n_jobs):
+            return self.coef_ @ np.array([pair_scores(model, pairs) for model in self.estimators_])
+
+    def embed(self, pairs: Pairs) -> Array:
+        """Return the estimators' vectors of each face, side by side and weighted."""
+        with using_workers(self.n_jobs):
+            parts = [embed_faces(model, pairs) for model in self.estimators_]
+        shares = self.coef_ / self.coef_.sum()
+        mean_length = np.exp(np.log(np.hstack([*map(lengths, parts)])) @ shares)[:, None]
+        weighted = [
+            share**0.5 * unit_length(part) for share, part in zip(shares, parts, strict=True)
+        ]
+        return mean_length * np.hstack(weighted)
 
     def scorer(self, first: Pairs) -> Scorer:
         """Return a function that scores all of ``first`` with other faces."""

@@ -5,15 +5,18 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from .._pairs.families import in_order_of_use
 from .._pairs.pairs import Pairs
 from .._pairs.steps import PairTransformer
 from .._pairs.validation import as_labels, as_vector_pairs
 from .._solvers.losses import paired_dot
-from .._utils.parameters import check_memory
+from .._utils.parameters import check_memory, check_option
 from .._utils.typing import Array
-from .base import PairClassifier, Scorer, check_direction, unit_length
+from .base import PairClassifier, Scorer, check_direction, lengths, unit_length
 
 _STRIP = 40
+# With normalize="nearest": the training faces that are kept, and the nearest of them.
+_COHORT, _NEAREST_SHARE, _FEWEST_NEAREST = 2048, 0.03, 20
 
 
 class _Embedded(NamedTuple):
@@ -42,15 +45,25 @@ def _squared_lengths(vectors: Array, lower: Array) -> Array:
     return total
 
 
+def _nearest_means(vectors: Array, cohort: Array) -> Array:
+    """Return the mean of each face's best scores against the cohort."""
+    count = min(len(cohort), max(_FEWEST_NEAREST, round(_NEAREST_SHARE * len(cohort))))
+    columns = cohort.T.astype(vectors.dtype)
+    blocks = (
+        vectors[start : start + _COHORT] @ columns for start in range(0, len(vectors), _COHORT)
+    )
+    return np.concatenate([np.partition(b, -count)[:, -count:].mean(axis=1) for b in blocks])
+
+
 class MetricClassifier(PairClassifier, PairTransformer):
     """Scores ``a' M b``, and may standardise it by how each face scores against the training faces.
 
     A subclass supplies ``_learn``, and ``_times_metric`` and ``_project`` unless ``M = I``.
     """
 
-    _stored: tuple[str, ...] = ("cohort_mean_", "cohort_spread_")
+    _stored: tuple[str, ...] = ("cohort_mean_", "cohort_spread_", "cohort_")
 
-    normalize: bool
+    normalize: bool | str
     n_features_in_: int
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -65,9 +78,14 @@ class MetricClassifier(PairClassifier, PairTransformer):
         """
         pairs = as_vector_pairs(X, self, reset=True)
         kin, classes = as_labels(y, len(pairs))
+        check_option("normalize", self.normalize, (False, True, "nearest"))
         check_direction(pairs.faces, pairs.index, kin)
         optimism = self._learn(pairs, kin)
-        if self.normalize:
+        if self.normalize == "nearest":
+            used = in_order_of_use(pairs.index.ravel())[0]
+            kept = np.random.default_rng(0).permutation(used)[:_COHORT]
+            self.cohort_ = self._times_metric(self._vectors(pairs.faces[kept])).astype(np.float32)
+        elif self.normalize:
             cohort = self._times_metric(self._vectors(pairs.faces))
             self.cohort_mean_ = cohort.mean(axis=0)
             self.cohort_spread_ = _covariance_root(cohort - self.cohort_mean_)
@@ -83,6 +101,10 @@ class MetricClassifier(PairClassifier, PairTransformer):
         """Map the faces to the learned space, where a pair's dot product is ``a' M b``."""
         pairs = self._checked(X)
         return pairs.with_faces(self._project(self._vectors(pairs.faces)))
+
+    def embed(self, pairs: Pairs) -> Array:
+        """Return each face's vector in the learned space, scaled by its features' length."""
+        return self.transform(pairs).faces * lengths(pairs.faces)
 
     def _learn(self, pairs: Pairs, kin: Array) -> Array | float:
         """Fit ``M``, and return by how much each pair's ``a' M b`` gained from being fitted."""
@@ -110,8 +132,11 @@ class MetricClassifier(PairClassifier, PairTransformer):
 
     def _embed(self, faces: Array, dtype: Any = float) -> _Embedded:
         vectors = self._vectors(faces, dtype)
-        if not self.normalize:
-            return _Embedded(vectors, np.full(len(faces), 0.5, dtype), np.zeros(len(faces), dtype))
+        if not self.normalize or self.normalize == "nearest":
+            offset = (
+                _nearest_means(vectors, self.cohort_) / 2 if self.normalize else 0 * vectors[:, 0]
+            )
+            return _Embedded(vectors, np.full(len(faces), 0.5, dtype), offset)
         # Scores are linear in the other face, so their mean and spread over the training
         # faces follow from those faces' first two moments.
         floor = (
@@ -152,8 +177,10 @@ class CosineClassifier(MetricClassifier):
 
     Parameters
     ----------
-    normalize : bool, default=False
-        Standardise each score by how its two faces score against the training faces.
+    normalize : bool or "nearest", default=False
+        True standardises each score by how its two faces score against the training faces.
+        "nearest" subtracts their mean score against the most alike 3% of those, and so keeps the
+        vectors of up to 2,048 training faces in the model.
 
     Attributes
     ----------
@@ -172,5 +199,5 @@ class CosineClassifier(MetricClassifier):
     array([1])
     """
 
-    def __init__(self, *, normalize: bool = False) -> None:
+    def __init__(self, *, normalize: bool | str = False) -> None:
         self.normalize = normalize

@@ -1,6 +1,7 @@
 """Sparse similarity metric learning."""
 
 import warnings
+from functools import lru_cache
 from numbers import Integral
 
 import numpy as np
@@ -14,6 +15,15 @@ from .._solvers.ssml import Problem
 from .._utils.parameters import check_number, check_option
 from .._utils.typing import Array
 from .metric import MetricClassifier
+
+# Above this many features, the automatic pull towards the identity grows with their number.
+_MANY_FEATURES = 200
+
+
+@lru_cache(maxsize=4)
+def _square_root(content: bytes, size: int) -> Array:
+    values, basis = np.linalg.eigh(np.frombuffer(content).reshape(size, size))
+    return (basis * np.sqrt(np.maximum(values, 0))) @ basis.T
 
 
 class SSMLClassifier(MetricClassifier):
@@ -38,13 +48,14 @@ class SSMLClassifier(MetricClassifier):
         The strength of the row sparsity. Rows start to drop once it exceeds ``identity_weight``.
     identity_weight : float or "auto", default="auto"
         The pull :math:`\lambda` towards the identity. "auto" is the mean number of kin pairs
-        that a face is in, because pairs that share a face repeat the same evidence.
+        that a face is in, because pairs that share a face repeat the same evidence. Above 200
+        features it grows in step with their number.
     negatives : {"auto", "all", "listed"}, default="auto"
         "listed" uses the non-kin pairs of ``X``. "all" uses every first face with every second
         face of another family, without building those pairs. "auto" does the same below 512
         faces a side, and above that within random blocks of about 256, so that time is linear.
-    normalize : bool, default=True
-        Standardise each score by how its two faces score against the training faces.
+    normalize : bool or "nearest", default=True
+        Standardise each score by the training faces, as in :class:`CosineClassifier`.
     rho : float or "auto", default="auto"
         ADMM's starting penalty, which then adapts. It affects the speed, not the optimum.
     tol : float, default=1e-3
@@ -98,7 +109,7 @@ class SSMLClassifier(MetricClassifier):
         *,
         identity_weight: float | str = "auto",
         negatives: str = "auto",
-        normalize: bool = True,
+        normalize: bool | str = True,
         rho: float | str = "auto",
         tol: float = 1e-3,
         max_iter: int = 1000,
@@ -129,7 +140,8 @@ class SSMLClassifier(MetricClassifier):
         check_scalar(settings.max_iter, "max_iter", Integral, min_val=1)
         family = find_families(pairs, kin)
         repeats = 2 * kin.sum() / np.count_nonzero(np.bincount(pairs.index[kin].ravel()))
-        identity_weight = check_number("identity_weight", settings.identity_weight, auto=repeats)
+        pull = repeats * max(1, d / _MANY_FEATURES)
+        identity_weight = check_number("identity_weight", settings.identity_weight, auto=pull)
         delta = check_number("delta", settings.delta, positive=True)
         gamma, tol = check_number("gamma", settings.gamma), check_number("tol", settings.tol)
 
@@ -170,5 +182,4 @@ class SSMLClassifier(MetricClassifier):
         return vectors @ self.metric_
 
     def _project(self, vectors: Array) -> Array:
-        values, basis = np.linalg.eigh(self.metric_)
-        return vectors @ ((basis * np.sqrt(np.maximum(values, 0))) @ basis.T)
+        return vectors @ _square_root(self.metric_.astype(float).tobytes(), len(self.metric_))

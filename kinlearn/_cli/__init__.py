@@ -1,12 +1,15 @@
 """The ``kinlearn`` command."""
 
+import os
 import sys
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
-from .arguments import make_parser
+from .arguments import parse
+
+ALL_CORES = -1
 
 
 def _say(kind: str, message: object) -> None:
@@ -19,11 +22,15 @@ def _show_warning(message: object, *_: Any, **__: Any) -> None:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
-    args = make_parser().parse_args(argv)
+    args = parse(argv)
     from .._utils.progress import showing_progress
+    from .._utils.workers import using_workers
+
+    if args.cache:
+        os.environ["KINLEARN_CACHE_DIR"] = os.path.abspath(os.path.expanduser(args.cache))
 
     try:
-        with warnings.catch_warnings(), showing_progress():
+        with warnings.catch_warnings(), showing_progress(), using_workers(args.n_jobs or ALL_CORES):
             warnings.showwarning = _show_warning
             import_module(f".{args.command}", __name__).run(args)
     except (ValueError, OSError, ImportError, FloatingPointError) as error:

@@ -1,10 +1,11 @@
 """The command's arguments."""
 
 import argparse
+from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from .. import __version__
-from .._names import DATASETS, RECIPES
+from .._names import DATASETS, DETECTORS, RECIPES
 
 
 class _Parser(argparse.ArgumentParser):
@@ -12,27 +13,36 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"{self.prog}: error: {message} (see --help)\n")
 
 
-def _add_command(commands: Any, name: str, summary: str) -> Any:
-    parser = commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
+def _add_command(commands: Any, name: str, summary: str, usage: str | None = None) -> Any:
+    parser = commands.add_parser(
+        name, help=summary, description=f"{summary.capitalize()}.", usage=usage
+    )
     parser.add_argument("--json", action="store_true", help="print JSON")
     parser.add_argument(
         "--cropped", action="store_true", help="vouch that every image is a face crop already"
     )
-    if name != "search":
+    parser.add_argument(
+        "--detector",
+        choices=DETECTORS,
+        help="the face detector (default: the model's own, or yunet); cascade needs no download",
+    )
+    parser.add_argument("--n-jobs", type=int, metavar="N", help="workers (default: all cores)")
+    parser.add_argument("--cache", metavar="FOLDER", help="keep faces there, for the next run")
+    if name in {"benchmark", "train", "verify"}:
         parser.add_argument("--root", help="where a list's paths start (default: its own folder)")
-    if name in {"benchmark", "train"}:
-        parser.add_argument(
-            "--recipe",
-            choices=RECIPES,
-            default=RECIPES[0],
-            metavar="NAME",
-            help=f"{', '.join(RECIPES)} (default: %(default)s)",
-        )
-        parser.add_argument("--n-jobs", type=int, metavar="N", help="workers; -1 uses all cores")
-        parser.add_argument("--seed", type=int, default=0, help="seeds drawn pairs and folds")
-    else:
-        parser.add_argument("model", metavar="MODEL", help="a file that 'train' wrote")
     return parser
+
+
+def _add_training_options(parser: Any, recipe: str | None, meaning: str) -> None:
+    parser.add_argument(
+        "--recipe",
+        choices=RECIPES,
+        default=recipe,
+        metavar="NAME",
+        help=f"{', '.join(RECIPES)} (default: {meaning})",
+    )
+    parser.add_argument("--seed", type=int, default=0, help="seeds drawn pairs and folds")
+    parser.add_argument("--data-home", metavar="FOLDER", help="where the data sets lie")
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -50,7 +60,7 @@ def make_parser() -> argparse.ArgumentParser:
         metavar="NAME",
         help=f"{', '.join(DATASETS)}, or your own list or folder (default: %(default)s)",
     )
-    benchmark.add_argument("--data-home", metavar="FOLDER", help="where the data sets lie")
+    _add_training_options(benchmark, RECIPES[0], RECIPES[0])
     benchmark.add_argument(
         "--per-relation", action="store_true", help="one model for each relation"
     )
@@ -62,16 +72,58 @@ def make_parser() -> argparse.ArgumentParser:
     benchmark.add_argument("--report-faces", action="store_true", help="show faces in that page")
 
     train = _add_command(commands, "train", "fit a model on your pairs, and save it")
-    train.add_argument("pairs", metavar="PAIRS", help="a CSV or TSV list, or a folder of families")
+    train.add_argument(
+        "pairs", metavar="PAIRS", help="a list of pairs, a folder of families or a data set's name"
+    )
     train.add_argument("-o", "--output", required=True, metavar="MODEL", help="the file to write")
+    _add_training_options(train, None, "correct the pretrained model; for a data set, ssml-face")
 
-    verify = _add_command(commands, "verify", "give the probability that two faces are kin")
-    verify.add_argument("first", metavar="A", help="the parent's photo, or a list of pairs")
-    verify.add_argument("second", metavar="B", nargs="?", help="the child's photo")
+    verify = _add_command(
+        commands,
+        "verify",
+        "give the probability that two faces are kin",
+        "kinlearn verify [options] [MODEL] (A B | LIST)",
+    )
+    verify.add_argument(
+        "inputs",
+        nargs="+",
+        metavar="INPUT",
+        help="a model file, to use in place of the pretrained one; then two photos, the parent's "
+        "first, or a list of pairs. A folder is one person, and photo.jpg#2 is one face of several",
+    )
     verify.add_argument("-o", "--output", metavar="FILE", help="write a .csv or .json file")
 
-    search = _add_command(commands, "search", "rank a gallery by likeness to a probe")
-    search.add_argument("probe", metavar="PROBE", help="a photo")
-    search.add_argument("gallery", metavar="GALLERY", nargs="+", help="photos, or folders of them")
+    search = _add_command(
+        commands,
+        "search",
+        "rank every face in some photos by its likeness to a probe",
+        "kinlearn search [options] [MODEL] PROBE GALLERY...",
+    )
+    search.add_argument(
+        "inputs",
+        nargs="+",
+        metavar="INPUT",
+        help="a model file, to use in place of the pretrained one; then the probe, as a photo or a "
+        "person's folder; then the photos or folders to search",
+    )
     search.add_argument("-k", "--top", type=int, default=10, metavar="K", help="how many to show")
+
+    faces = _add_command(commands, "faces", "number the faces in photos, from left to right")
+    faces.add_argument("photos", nargs="+", metavar="PHOTO", help="photos, or folders of them")
+    for command in (search, faces):
+        command.add_argument(
+            "-o", "--output", metavar="SHEET", help="draw the crops in a .png file"
+        )
     return parser
+
+
+def parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    """Parse the arguments, of which the files may stand on either side of an option."""
+    parser = make_parser()
+    args, rest = parser.parse_known_args(argv)
+    files = getattr(args, "inputs", None) or getattr(args, "photos", None)
+    if rest and (files is None or any(word.startswith("-") for word in rest)):
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    if rest and files:
+        files += rest
+    return args

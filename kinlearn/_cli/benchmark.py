@@ -7,11 +7,12 @@ from .._models.recipes import make_verifier
 from .._names import DATASETS
 from .._utils.extras import require_extra
 from .._utils.files import check_output
+from ..datasets import load_pairs
 from ..datasets._registry import load_protocol
 from ..evaluation._benchmark import run_benchmark
 from ..evaluation._report import write_report
 from ..preprocessing import add_cropper
-from .common import own_data, to_json
+from .common import choose_detector, to_json
 
 
 def run(args: Namespace) -> None:
@@ -25,10 +26,12 @@ def run(args: Namespace) -> None:
         model = make_verifier(args.recipe, dataset=name)
         if name == "rfiw":
             # Only its validation faces come aligned, and their threshold must hold for the rest.
-            model = add_cropper(model, n_jobs=args.n_jobs)
+            model = add_cropper(model)
     elif os.path.exists(args.dataset):
-        data, model = own_data(args.dataset, args)
-        sets = {"data": data}
+        options = {"root": args.root, "cropped": args.cropped, "random_state": args.seed}
+        sets = {"data": load_pairs(args.dataset, **options)}
+        model = make_verifier(args.recipe)
+        model = model if args.cropped else add_cropper(model)
     else:
         raise ValueError(f"{args.dataset!r} is no file, folder or one of {', '.join(DATASETS)}.")
     if args.report:
@@ -36,7 +39,7 @@ def run(args: Namespace) -> None:
         check_output(args.report, [args.dataset])
     findings = run_benchmark(
         **sets,
-        model=model,
+        model=choose_detector(model, args),
         recipe=args.recipe,
         per_relation=args.per_relation,
         audit=args.audit or bool(args.report),

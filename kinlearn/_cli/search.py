@@ -3,28 +3,51 @@
 from argparse import Namespace
 from pathlib import Path
 
-from scipy.special import expit
+import numpy as np
 from tabulate import tabulate
 
-from .._tasks.gallery import rank_gallery
-from ..datasets._folders import image_files
-from .common import load_model, photos, to_json
+from .._tasks.album import search_album
+from .common import listed_photos, load_model, note_left_out, persons_photos, split_model, to_json
+from .sheet import MAX_FACES, check_sheet, write_sheet
+from .wording import CAVEAT, Meaning, in_100
+
+
+def _table(names: list[str], meanings: list[Meaning], n_faces: int) -> str:
+    columns = {
+        "rank": range(1, len(names) + 1),
+        "probability": [f"{meaning.probability:.3f}" for meaning in meanings],
+        "image": names,
+    }
+    if not np.isnan(meanings[0].strangers_as_high):
+        columns["strangers this high"] = [in_100(m.strangers_as_high) for m in meanings]
+    if any(meaning.same_person for meaning in meanings):
+        columns[""] = ["probably the same person" * m.same_person for m in meanings]
+    warning = f"Faces compared: {n_faces:,}. Among many faces, some strangers score high by chance."
+    return "\n".join([tabulate(columns, "keys", disable_numparse=True), "", warning, CAVEAT])
 
 
 def run(args: Namespace) -> None:
-    files = {
-        file.resolve(): file
-        for path in map(Path, args.gallery)
-        for file in (image_files(path, recursive=True) if path.is_dir() else [path])
-    }
-    files.pop(Path(args.probe).resolve(), None)
-    if not files:
-        raise ValueError(f"The gallery {' '.join(args.gallery)} holds no image but the probe.")
-    gallery = photos(files.values(), args)
-    model = load_model(args.model)
-    (found,), (scores,) = rank_gallery(model, photos([args.probe], args), gallery, args.top)
-    rows = [
-        {"rank": rank, "probability": float(expit(score)), "image": gallery[i]}
-        for rank, (i, score) in enumerate(zip(found, scores, strict=True), 1)
-    ]
-    print(to_json(rows) if args.json else tabulate(rows, "keys", floatfmt=".3f"))
+    model_file, names = split_model(args.inputs)
+    if len(names) < 2:
+        raise ValueError("Give a probe, and then the photos or folders to search.")
+    photos = listed_photos(names[1:])
+    check_sheet(args.output, [*args.inputs, *photos])
+    model = load_model(model_file, args)
+    probe = persons_photos(names[0], model, args)
+    found = search_album(model, probe, photos, args.top, cropped=args.cropped)
+    note_left_out(found.left_out)
+    if not found.matches:
+        raise ValueError(f"The gallery {' '.join(names[1:])} holds no face but the probe.")
+    meanings = [Meaning.of(model, match.log_odds) for match in found.matches]
+    ranked = list(enumerate(zip(found.matches, meanings, strict=True), 1))
+    if args.json:
+        print(to_json([{"rank": i, "image": m.name, **said._asdict()} for i, (m, said) in ranked]))
+    else:
+        print(_table([match.name for match in found.matches], meanings, found.n_faces))
+    if args.output:
+        shown = [(found.probe_crops[0], "Probe", Path(probe[0]).name)]
+        shown += [
+            (match.crop, f"Rank {i}: {said.probability:.2f}", Path(match.name).name)
+            for i, (match, said) in ranked
+        ]
+        write_sheet(args.output, shown[:MAX_FACES])

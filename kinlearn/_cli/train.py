@@ -1,28 +1,85 @@
 """``kinlearn train``."""
 
-import warnings
+import os
 from argparse import Namespace
+from typing import Any
 
+import numpy as np
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils import Bunch
+
+from .._classifiers.calibration.correction import CorrectedClassifier
+from .._faces.face_map import UnusableFaces
 from .._models.file import save
+from .._models.pretrained import PRETRAINED_TERMS, load_pretrained
+from .._models.recipes import make_verifier
+from .._names import DATASETS
+from .._pairs.pipelines import with_steps_before
 from .._utils.files import check_output
-from ..evaluation._benchmark import run_benchmark
-from .common import own_data, to_json
+from ..datasets import load_pairs
+from ..datasets._bunch import without_faces
+from ..datasets._registry import load_protocol
+from ..evaluation._benchmark import Benchmark, run_benchmark
+from ..preprocessing import add_cropper
+from .common import choose_detector, note, note_left_out, to_json
+
+_CORRECTION = "the corrected pretrained model"
+
+
+def _model(recipe: str, dataset: str | None, args: Namespace) -> Any:
+    if recipe == _CORRECTION:
+        base = load_pretrained()
+        model = with_steps_before(base.steps[:1], CorrectedClassifier(FrozenEstimator(base[1:])))
+    else:
+        model = add_cropper(make_verifier(recipe, dataset=dataset, look_alikes=True))
+    return choose_detector(model, args)
+
+
+def _usable(data: Bunch, model: Any) -> Bunch:
+    """List the photos without a clear face, and return the data without them."""
+    try:
+        model[0].fit_transform(data.X)
+    except UnusableFaces as error:
+        note_left_out({data.paths[i]: reason for i, reason in error.problems.items()})
+        return without_faces(data, list(error.problems))
+    return data
+
+
+def _fit(model: Any, recipe: str, sets: dict[str, Bunch]) -> Benchmark | None:
+    """Fit the model, and return its cross-validated result where there is one."""
+    if "validation" in sets:
+        model.fit(sets["train"].X, sets["train"].y)
+        model.calibrate(sets["validation"].X, sets["validation"].y)
+        return None
+    data = sets["data"]
+    model.fit(data.X, data.y)
+    if len(data.cv) > 1 and all(len(np.unique(data.y[train])) == 2 for train, _ in data.cv):
+        return run_benchmark(data, model, recipe)
+    note("The families are too few to hold some out, so the accuracy is unknown.")
+    return None
 
 
 def run(args: Namespace) -> None:
-    data, model = own_data(args.pairs, args)
-    check_output(args.output, [args.pairs, *data.paths])
-    model.fit(data.X, data.y)
-    findings = None
-    if any(len(train) for train, _ in data.cv):
-        findings = run_benchmark(data, model, args.recipe, n_jobs=args.n_jobs)
-        # On a few hundred pairs, training scores alone would give overconfident probabilities.
-        model[-1]._recalibrate(findings.result.scores, findings.result.kin)
+    is_benchmark = args.pairs.lower() in DATASETS and not os.path.exists(args.pairs)
+    name = args.pairs.lower() if is_benchmark else None
+    recipe = args.recipe or ("ssml-face" if is_benchmark else _CORRECTION)
+    check_output(args.output, [args.pairs])
+    if name:
+        sets = load_protocol(name, args.data_home, args.seed)
+        model = _model(recipe, name, args)
     else:
-        warnings.warn("One fold holds all the pairs, so the accuracy is unknown.", stacklevel=1)
+        data = load_pairs(args.pairs, root=args.root, cropped=args.cropped, random_state=args.seed)
+        check_output(args.output, data.paths)
+        model = _model(recipe, None, args)
+        sets = {"data": _usable(data, model)}
+    findings = _fit(model, recipe, sets)
     save(model, args.output)
-    if args.json:
-        print(to_json({**(findings.as_dict() if findings else {}), "model": args.output}))
-    else:
-        print(f"{findings}\n" if findings else "", end="")
-        print(f"Saved the model, fitted on all {len(data.y):,} pairs, to {args.output}.")
+
+    facts = {**(findings.as_dict() if findings else {}), "model": args.output}
+    n_pairs = len(sets.get("train", sets["data"]).y)
+    lines = [f"{findings}\n"] if findings else []
+    lines.append(f"Saved the model, fitted on all {n_pairs:,} pairs, to {args.output}.")
+    if recipe == _CORRECTION:
+        facts["terms"] = f"{PRETRAINED_TERMS} This model inherits those terms."
+        lines.append(facts["terms"])
+    print(to_json(facts) if args.json else "\n".join(lines))

@@ -15,10 +15,11 @@ from .._pairs.pairs import file_stamp, is_file
 from .._pairs.validation import digests
 from .._utils.parameters import check_memory
 from .._utils.typing import Array
+from . import disk
 
 _ROW_OVERHEAD = 400
 _MIN_BLOCKS = 16
-_CACHED_AT_ONCE = 4096
+_CACHED_AT_ONCE = 1024
 
 
 class RowCache:
@@ -76,7 +77,7 @@ class RowCache:
 cache = RowCache()
 
 
-def _file_digest(path: Any) -> Hashable:
+def file_digest(path: Any) -> Hashable:
     try:
         with open(path, "rb", buffering=0) as file:
             return hashlib.file_digest(file, xxh3_128).digest()
@@ -100,13 +101,17 @@ class CachedRows:
         listed = enumerate(faces) if faces.dtype == object else ()
         self._stamps = {i: file_stamp(face) for i, face in listed if is_file(face)}
         self._faces, self.has_files = faces, bool(self._stamps)
-        names = [key] * len(faces), digests(faces, _file_digest), *columns[1:]
+        names = [key] * len(faces), digests(faces, file_digest), *columns[1:]
         self._keys: list[Hashable] = list(zip(*names, strict=True))
         self.values = np.empty(0)
         known = cache.get(self._keys)
         for i, row in known.items():
             self._shaped_for(row)[i] = row
-        self.missing = [i for i in range(len(faces)) if i not in known]
+        unknown, on_disk = [i for i in range(len(faces)) if i not in known], set()
+        for place, row in disk.read_rows([self._keys[i] for i in unknown]):
+            self._shaped_for(row)[unknown[place]] = row
+            on_disk.add(unknown[place])
+        self.missing = [i for i in unknown if i not in on_disk]
 
     def _shaped_for(self, row: Array) -> Array:
         if not self.values.size:
@@ -129,4 +134,5 @@ class CachedRows:
         faces, stamps = self._faces, self._stamps
         if rows := [i for i in self._fresh if i not in stamps or file_stamp(faces[i]) == stamps[i]]:
             cache.put(self._keys, self.values, rows)
+            disk.write_rows((self._keys[i], self.values[i]) for i in rows)
         self._fresh = []

@@ -12,12 +12,11 @@ from .._networks.files import PINS, NetworkFile, pinned_network
 from .._pairs.pairs import is_file
 from .._utils.typing import Array
 from . import cascade, detection
+from .condition import fault_of
 from .crops import looks_like_crop
 from .decoding import FaceError
-from .framing import Framing, align, is_inside
+from .framing import Framing, align, is_inside, locate
 from .images import Photo, resized
-
-DETECTORS = ("yunet", "cascade")
 
 
 class Found(NamedTuple):
@@ -33,6 +32,7 @@ class Wish(NamedTuple):
     eyes: tuple[float, ...] | None = None
     number: int | None = None
     vouched: bool = False
+    refuse_poor: bool = False
 
 
 def split_number(face: Any) -> tuple[Any, int | None]:
@@ -72,10 +72,37 @@ class Cropping:
 
     def __call__(self, source: Any, wish: Wish) -> Array:
         photo = self.open(source)
-        landmarks = self._landmarks(photo, wish)
+        crop, fault = self._cut(photo, self._landmarks(photo, wish), wish)
+        if fault:
+            raise FaceError(fault)
+        return crop
+
+    def every_face(self, source: Any, wish: Wish) -> tuple[list[Array], list[str]]:
+        """Return a photo's crops from left to right, and what is wrong with each, if anything."""
+        photo = self.open(source)
+        found: list[Array | None]
+        if wish.number is not None or wish.vouched or self._keeps(photo):
+            found = [self._landmarks(photo, wish)]
+        else:
+            found = [face.landmarks for face in self.numbered(photo)]
+            found = found or [None] * self._fills(photo)
+        cuts = [self._cut(photo, landmarks, wish) for landmarks in found]
+        return [crop for crop, _ in cuts], [fault for _, fault in cuts]
+
+    def _cut(self, photo: Photo, landmarks: Array | None, wish: Wish) -> tuple[Array, str]:
         if landmarks is None:
-            return resized(photo.image, self.framing.size)
-        return align(photo, landmarks, self.framing)
+            crop, side = resized(photo.image, self.framing.size), min(photo.size)
+        else:
+            crop = align(photo, landmarks, self.framing)
+            side = round(abs(locate(landmarks, "kinfacew")[1]))
+        return crop, fault_of(crop, side) if wish.refuse_poor else ""
+
+    def _keeps(self, photo: Photo) -> bool:
+        return self.keep_crops and looks_like_crop(photo.image)
+
+    def _fills(self, photo: Photo) -> bool:
+        """The cascade places no face without a margin around it, but can tell that it is there."""
+        return self.detector == "cascade" and cascade.face_fills(photo.image)
 
     def _network(self) -> NetworkFile:
         return self.network or pinned_network("yunet")
@@ -89,17 +116,17 @@ class Cropping:
             if not 1 <= wish.number <= len(faces):
                 raise FaceError(f"shows {len(faces)} face(s), so it has no face #{wish.number}")
             return faces[wish.number - 1].landmarks
-        if self.keep_crops and (wish.vouched or looks_like_crop(photo.image)):
-            return None
-        if wish.vouched and self.detector == "cascade":
+        if wish.vouched and (self.keep_crops or self.detector == "cascade"):
             return None
         if wish.vouched:
             face = detection.find_in_crop(self._network(), photo)
             return None if face is None else face.landmarks
+        if self._keeps(photo):
+            return None
         if faces := self.find(photo, every=False):
             return _main_face(faces, photo).landmarks
-        if self.detector == "cascade" and cascade.face_fills(photo.image):
-            return None  # The cascade places no face that has no margin around it.
+        if self._fills(photo):
+            return None
         raise FaceError(
             "shows no face that the detector can find: if it is a face crop, vouch for it "
             "(cropped=True, or --cropped), and otherwise give its eyes"

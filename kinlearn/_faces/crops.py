@@ -55,6 +55,7 @@ def map_crops(pairs: Pairs, side: int, describe: Describer = np.asarray, **optio
 
 
 def read_crops(pairs: Pairs, size: int, n_jobs: int | None = None) -> Array:
+    """Return the crops at this size. Do not change them, as they may be the caller's own."""
     if _are_ready(pairs, size):
-        return pairs.faces.copy()
+        return pairs.faces
     return map_crops(pairs, size, key=("crop", size), n_jobs=n_jobs)

@@ -19,8 +19,10 @@ from .images import Photo
 # A second face this wide, relative to the largest, could be the one that was meant.
 SIMILAR_SIZE = 0.6
 
-# YuNet's scores: for a second look, for a face, and for a face that need not be turned.
-_PROPOSED, _ACCEPTED, _CLEAR = 0.4, 0.75, 0.88
+# YuNet's scores: for a second look, and for a face that need not be turned.
+_PROPOSED, _CLEAR = 0.4, 0.88
+# The score of a face. Every further turn is a further chance to see one in a cup, so it takes more.
+_ACCEPTED_UPRIGHT, _ACCEPTED_TURNED = 0.65, 0.82
 # Most photos are the right way up, so a turned face must score higher by this much.
 _UPRIGHT_PRIOR = 0.01
 # The longer side of the photo in each kind of pass. A crop needs a margin around it.
@@ -38,7 +40,9 @@ _PATCH, _PATCH_WIDTHS = 128, 2.0
 # The side of the "arcface" square in widths of YuNet's box.
 _FRAME_WIDTHS = 1.37
 # Faces that are turned by up to 20 degrees show half of it in that line, and less in the eyes.
-_TILT_SEEN = 0.55
+_TILT_SEEN = 0.5
+# A smaller correction than this is as likely to be noise.
+_TILT_NOISE = np.radians(3)
 _MIRRORED = [1, 0, 2, 4, 3]
 _QUARTERS = (0, 1, 3, 2)
 
@@ -60,6 +64,7 @@ def _with_full_tilt(landmarks: Array) -> Array:
     """Turn landmarks to the tilt that the line from the eyes to the mouth points to."""
     downwards = landmarks[3:].mean() - landmarks[:2].mean()
     missing = np.angle(downwards / 1j) / _TILT_SEEN - np.angle(locate(landmarks, "arcface")[1])
+    missing -= np.clip(missing, -_TILT_NOISE, _TILT_NOISE)
     return landmarks.mean() + (landmarks - landmarks.mean()) * np.exp(1j * missing)
 
 
@@ -99,6 +104,10 @@ def _quarters_of(face: Face) -> int:
 
 def _plausibility(face: Face) -> float:
     return face.score + _UPRIGHT_PRIOR * (abs(np.angle(face.across)) < np.pi / 8)
+
+
+def _is_accepted(face: Face) -> bool:
+    return face.score >= (_ACCEPTED_TURNED if _quarters_of(face) else _ACCEPTED_UPRIGHT)
 
 
 def _from_four_sides(
@@ -179,7 +188,7 @@ def find_faces(network: NetworkFile, photo: Photo, *, every: bool) -> list[Face]
     for side, quarters in _passes(photo, found):
         for proposed in filter(is_wanted, _one_pass(network, photo, side, quarters)):
             face = _confirmed(network, photo, proposed)
-            if face and face.score >= _ACCEPTED and is_wanted(face):
+            if face and _is_accepted(face) and is_wanted(face):
                 found.append(face)
         if not every and any(
             face.width * side / max(photo.size) >= _SURE_WIDTH and _quarters_of(face) == quarters

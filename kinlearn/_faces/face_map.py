@@ -10,6 +10,7 @@ from joblib import Parallel, delayed, effective_n_jobs
 from .._pairs.pairs import Pairs, is_file, object_array
 from .._utils.progress import tracked
 from .._utils.typing import Array
+from .._utils.workers import workers
 from .cache import CachedRows, row_index
 from .decoding import FaceError
 
@@ -27,7 +28,7 @@ class UnusableFaces(ValueError):
         self.problems = problems or {}
 
 
-def _absolute(path: Any) -> str:
+def absolute(path: Any) -> str:
     """Spell a path for a worker, which may have been started in another folder."""
     name = os.fsdecode(path)
     return name if os.path.isabs(name) else os.path.join(os.getcwd(), name)
@@ -90,9 +91,9 @@ def map_faces(
     faces are described at once, by the workers that joblib is told to ``prefer``.
     """
     columns = [pairs.faces] if arguments is None else [pairs.faces, object_array(arguments)]
-    rows = CachedRows(columns, key)
+    rows, n_jobs = CachedRows(columns, key), workers(n_jobs)
     if rows.has_files and rows.missing:
-        columns[0] = object_array([_absolute(f) if is_file(f) else f for f in pairs.faces])
+        columns[0] = object_array([absolute(f) if is_file(f) else f for f in pairs.faces])
     if prefer is None:
         # Decoding small files holds the GIL, and enough of them pay for starting processes.
         prefer = "processes" if rows.has_files and len(rows.missing) > _MANY_FILES else "threads"

@@ -5,7 +5,8 @@ scaling are one multiplication. Landmarks are the two eyes, and may go on to the
 and the two corners of the mouth, with the viewer's left first.
 """
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -38,6 +39,14 @@ KINFACEW = Framing(64, "kinfacew")
 ARCFACE = Framing(112, "arcface")
 FRAMINGS = {framing.template: framing for framing in (KINFACEW, ARCFACE)}
 MAX_SIZE = 1024
+
+
+def framing_for(steps: Sequence[Any]) -> Framing:
+    """Return the one framing that serves all these steps, by what each states that it needs."""
+    wanted = [getattr(step, "input_framing", KINFACEW) for step in steps]
+    # A face network depends on its template, and other steps only need the same one each time.
+    is_arcface = any(framing.template == ARCFACE.template for framing in wanted)
+    return (ARCFACE if is_arcface else KINFACEW)._replace(size=max(f.size for f in wanted))
 
 
 def warp(

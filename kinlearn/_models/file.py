@@ -68,8 +68,11 @@ def save(model: Any, path: PathLike, *, include_pinned: bool = True) -> None:
     >>> data = kinlearn.datasets.make_kin_faces(20)
     >>> kinlearn.save(kinlearn.make_verifier("ssml-hog").fit(data.X, data.y), "model.kin")
     """
+    write(model, path, Encoder(), include_pinned=include_pinned)
+
+
+def write(model: Any, path: PathLike, encode: Encoder, *, include_pinned: bool) -> None:
     check_is_fitted(model)
-    encode = Encoder()
     tree = encode(model)
     manifest = {
         "format": FORMAT_VERSION,

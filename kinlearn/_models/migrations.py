@@ -41,11 +41,11 @@ def _dsmm_from_1(state: State) -> State:
 
 
 def _cropper_from_1(state: State) -> State:
-    return {"framing": "kinfacew", "detector": "cascade", **state}
+    return {"framing": "kinfacew", "detector": "cascade", "refuse_poor": False, **state}
 
 
 def _deep_features_from_1(state: State) -> State:
-    return {"pixel_range": None, **state}
+    return {"channels": None, "pixel_range": None, **state}
 
 
 # For each old version, the classes whose state differs in the next one.

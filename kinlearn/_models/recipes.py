@@ -2,17 +2,21 @@
 
 from typing import Any
 
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 
 import kinlearn
 
+from .._classifiers.calibration.pipeline import CalibratedPipeline
 from .._classifiers.fusion import FusionClassifier
 from .._classifiers.ssml import SSMLClassifier
 from .._names import DATASETS, RECIPES
 from .._utils.parameters import check_option
 from ..features import HOG, LBP, ColorHistogram, DeepFeatures
-from ..preprocessing import ChannelWhitening, IntraClassWhitening
+from ..preprocessing import ChannelWhitening, IntraClassWhitening, add_cropper
 from .papers import dsmm_paper, ssml_paper
+
+# These set their probabilities on held-out families without help.
+_SELF_CALIBRATING = ("fusion", "fusion-face", "dsmm-paper")
 
 
 def _mid_level() -> list[Any]:
@@ -43,18 +47,61 @@ def _fusion() -> FusionClassifier:
     return FusionClassifier(members)
 
 
-def make_verifier(recipe: str = "ssml-lbp", *, dataset: str | None = None) -> Any:
-    """Return an unfitted model that takes pairs of face crops.
+def _on_map(*steps: Any) -> Pipeline:
+    classifier = SSMLClassifier(normalize="nearest", tol=1e-2)
+    return make_pipeline(*steps, IntraClassWhitening("wide"), classifier)
+
+
+def _fusion_face() -> Pipeline:
+    members = {
+        "face": _on_map(DeepFeatures("sface", focus=0.5, channels=256)),
+        "layer2": _on_map(
+            DeepFeatures(stages="layer2", size=112, focus=0.75), ChannelWhitening(128)
+        ),
+        "colour": make_pipeline(
+            ColorHistogram(), IntraClassWhitening(100), SSMLClassifier(tol=1e-2)
+        ),
+    }
+    return add_cropper(make_pipeline(FusionClassifier([*members.items()])))
+
+
+def _plain(recipe: str, dataset: str | None) -> Any:
+    if recipe == "fusion":
+        return _fusion()
+    if recipe == "fusion-face":
+        return _fusion_face()
+    if recipe == "dsmm-paper":
+        return dsmm_paper(dataset)
+    if recipe == "dsmm":
+        return make_pipeline(*_mid_level(), IntraClassWhitening(), kinlearn.DSMMClassifier())
+    if recipe.startswith("ssml-paper-"):
+        return ssml_paper(recipe.removeprefix("ssml-paper-"))
+    if recipe == "ssml-face":
+        return add_cropper(_on_map(DeepFeatures("sface", focus=0.5)))
+    descriptor = LBP() if recipe == "ssml-lbp" else HOG()
+    return make_pipeline(descriptor, IntraClassWhitening(), SSMLClassifier())
+
+
+def make_verifier(
+    recipe: str = "ssml-lbp", *, dataset: str | None = None, look_alikes: bool | None = None
+) -> Any:
+    """Return an unfitted model that takes pairs of faces.
 
     Parameters
     ----------
     recipe : str, default="ssml-lbp"
-        "ssml-lbp" and "ssml-hog" are fast and need no extra. "dsmm" and "fusion", the most
-        accurate, need the extra ``torch`` and download pretrained weights. "ssml-paper-lbp",
-        "ssml-paper-hog" and "dsmm-paper" follow the papers.
+        "ssml-face" and "fusion-face", the most accurate, take photos or crops, and download
+        pretrained networks. The others take crops. "ssml-lbp" and "ssml-hog" are fast and need no
+        download. "dsmm" and "fusion" use general image networks. "ssml-paper-lbp",
+        "ssml-paper-hog" and "dsmm-paper" follow the papers. Those with "dsmm" or "fusion" in their
+        names need the extra ``torch``.
     dataset : str, default=None
         For "dsmm-paper", whose batches differ by data set: "kinfacew-i", "kinfacew-ii",
         "tskinface" or "cornell". The other recipes are the same for all data.
+    look_alikes : bool, default=None
+        Whether to judge pairs against look-alike strangers, as in :class:`CalibratedPipeline`.
+        None means to do so in "ssml-face" alone; the other recipes are set up for benchmarks,
+        which reward a model for recognising ancestry and shared photographs.
 
     Returns
     -------
@@ -69,14 +116,9 @@ def make_verifier(recipe: str = "ssml-lbp", *, dataset: str | None = None) -> An
     """
     check_option("recipe", recipe, RECIPES)
     check_option("dataset", dataset, (None, *DATASETS))
-    if recipe == "fusion":
-        return _fusion()
-    if recipe == "dsmm":
-        return make_pipeline(*_mid_level(), IntraClassWhitening(), kinlearn.DSMMClassifier())
-    if recipe == "dsmm-paper":
-        return dsmm_paper(dataset)
-    if recipe.startswith("ssml-paper-"):
-        return ssml_paper(recipe.removeprefix("ssml-paper-"))
-    return make_pipeline(
-        LBP() if recipe == "ssml-lbp" else HOG(), IntraClassWhitening(), SSMLClassifier()
-    )
+    model = _plain(recipe, dataset)
+    look_alikes = recipe == "ssml-face" if look_alikes is None else look_alikes
+    if recipe in _SELF_CALIBRATING and not look_alikes:
+        return model
+    steps = model.steps if isinstance(model, Pipeline) else [("classifier", model)]
+    return CalibratedPipeline(steps, look_alikes=look_alikes)

@@ -1,8 +1,8 @@
 """A model as a tree of JSON values, with its arrays and networks set aside.
 
 None, numbers, text and lists stand for themselves. Any other value is an object whose first key
-says what it is: "array", "objects", "masked", "tuple", "dict", "generator", "distribution",
-"network", "module" or "class".
+says what it is: "array", "rounded", "objects", "masked", "tuple", "dict", "generator",
+"distribution", "network", "module" or "class".
 """
 
 import os
@@ -18,6 +18,8 @@ from .._utils.extras import require_extra
 from .._utils.stored import NOT_STORED
 from .._utils.typing import Array
 from .classes import from_state, known_class, state_of
+
+_MIDDLING, _LARGE = 2**16, 2**20
 
 
 def _is_torch_module(value: Any) -> bool:
@@ -39,9 +41,14 @@ def _is_distribution(value: Any) -> bool:
 
 
 class Encoder:
-    """Turns values into nodes, and collects what they refer to. Equal arrays are kept once."""
+    """Turns values into nodes, and collects what they refer to. Equal arrays are kept once.
 
-    def __init__(self) -> None:
+    With ``rounding``, a large matrix of floats is stored in 8 bits with a step for each row, and a
+    middling one in 16 bits.
+    """
+
+    def __init__(self, *, rounding: bool = False) -> None:
+        self._rounding = rounding
         self.arrays: dict[str, Array] = {}
         self.networks: dict[str, NetworkFile] = {}
         self._names: dict[Any, str] = {}
@@ -66,6 +73,12 @@ class Encoder:
             return {"masked": self(array.data), "mask": self(np.ma.getmaskarray(array))}
         if array.dtype == object:
             return {"objects": self(list(array.flat)), "shape": list(array.shape)}
+        if self._rounding and array.dtype in (np.float32, np.float64) and array.ndim == 2:
+            if array.size >= _LARGE:
+                steps = np.abs(array).max(axis=1, keepdims=True).astype(np.float32) / 127
+                return {"rounded": self(np.rint(array / steps).astype(np.int8)), "by": self(steps)}
+            if array.size >= _MIDDLING:
+                return {"rounded": self(array.astype(np.float16)), "by": 1.0}
         identity = (array.dtype, array.shape, array.strides, xxh3_128_digest(array.tobytes()))
         name = self._names.setdefault(identity, f"a{len(self._names)}")
         self.arrays[name] = array
@@ -111,6 +124,8 @@ class Decoder:
         match node:
             case {"array": name}:
                 return self._arrays[name]
+            case {"rounded": values, "by": steps}:
+                return self(values).astype(np.float32) * self(steps)
             case {"objects": items, "shape": shape}:
                 return np.fromiter(self(items), object).reshape(shape)
             case {"masked": data, "mask": mask}:

@@ -16,6 +16,7 @@ from torch.nn.utils import fuse_conv_bn_eval
 from .._pairs.pairs import file_stamp
 from .._utils.parameters import check_option
 from .._utils.typing import Array, PathLike
+from .._utils.workers import workers
 from . import pretrained
 
 
@@ -50,7 +51,7 @@ def load(network: Any, stages: tuple[str, ...], weights: PathLike) -> tuple[Any,
 
 def shared_threads(n_jobs: int | None) -> AbstractContextManager[None]:
     """Divide torch's threads among the workers, each of which would otherwise start them all."""
-    share = torch.get_num_threads() // joblib.effective_n_jobs(n_jobs)
+    share = torch.get_num_threads() // joblib.effective_n_jobs(workers(n_jobs))
     return pretrained.using_threads(max(1, share))
 
 

@@ -11,6 +11,7 @@ from .files import NetworkFile
 from .runtime import session
 
 SFACE_MAP = "conv_14_relu"
+_NORM_EPSILON = 2e-5
 
 
 class Outline(NamedTuple):
@@ -38,13 +39,39 @@ def outline(file: NetworkFile) -> Outline:
     return Outline(shape[2] or None, shape[1] != 3, graph.output[0].name, tuple(layers))
 
 
+@lru_cache(maxsize=2)
+def channel_mixtures(sface: NetworkFile) -> Array:
+    """Return mixtures of the channels of SFace's last map, as rows.
+
+    They are the directions that its output layer reads most strongly, strongest first. A few of
+    them keep nearly all that tells kin, and they follow from the weights alone.
+    """
+    from .graphs import plain_model, weights_of
+
+    weights = weights_of(plain_model(sface))
+    before, after = (
+        weights[f"{norm}_gamma"] / np.sqrt(weights[f"{norm}_moving_var"] + _NORM_EPSILON)
+        for norm in ("bn1", "fc1")
+    )
+    reading = weights["pre_fc1_weight_dequantized"] * after[:, None]
+    reading = reading.reshape(len(after), len(before), -1).transpose(1, 0, 2)
+    reading = reading.reshape(len(before), -1).astype(float)
+    axes = np.linalg.eigh(reading @ reading.T)[1].T[::-1]
+    signs = np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)])
+    return (signs[:, None] * axes * before).astype(np.float32)
+
+
 @dataclass(frozen=True)
 class FaceNetwork:
-    """Maps RGB images in 0-255 to the activations of ``layers``."""
+    """Maps RGB images in 0-255 to the activations of ``layers``.
+
+    ``mixtures`` replace the channels of the layer ``SFACE_MAP``.
+    """
 
     file: NetworkFile
     layers: tuple[str, ...]
     pixel_range: tuple[float, float]
+    mixtures: Array | None = None
 
     def __post_init__(self) -> None:
         known = outline(self.file).layers
@@ -61,4 +88,11 @@ class FaceNetwork:
         name = runner.get_inputs()[0].name
         # Batches are no faster, and many graphs are fixed to one image.
         results = [runner.run(None, {name: face[None]}) for face in inputs]
-        return [np.concatenate(layer) for layer in zip(*results, strict=True)]
+        maps = map(np.concatenate, zip(*results, strict=True))
+        return list(map(self._mixed, self.layers, maps))
+
+    def _mixed(self, layer: str, maps: Array) -> Array:
+        if self.mixtures is None or layer != SFACE_MAP:
+            return maps
+        mixed = self.mixtures @ maps.reshape(*maps.shape[:2], -1)
+        return mixed.reshape(len(maps), -1, *maps.shape[2:])

@@ -35,6 +35,8 @@ class ImageTransformer(PairTransformer):
     One that wants face crops says which by its property ``input_framing``.
     """
 
+    gives_crops = False
+
     def fit(self, X: Any, y: Any = None) -> Self:
         """Return the step, which learns nothing from ``X``."""
         return self

@@ -19,6 +19,7 @@ from PIL import Image
 
 from .typing import PathLike
 
+OUR_PICTURE = "A sheet of face crops, drawn by kinlearn"
 _SCRATCH = ".kinlearn-scratch"
 # Whether a process on another machine still runs is unknown, so its folder is given this long.
 _ABANDONED_AFTER_SECONDS = 24 * 3600
@@ -30,15 +31,15 @@ def _is_stream(path: Path) -> bool:
 
 
 def _holds_image(path: Path) -> bool:
-    if (mimetypes.guess_type(path)[0] or "").startswith("image/"):
-        return path.stat().st_size > 0
+    """Tell whether a file is a picture, other than one that kinlearn drew and may draw again."""
     try:
-        Image.open(path, formats=_PHOTO_FORMATS).close()
-    except Image.DecompressionBombError:
+        with Image.open(path, formats=_PHOTO_FORMATS) as image:
+            return image.info.get("comment") not in (OUR_PICTURE, OUR_PICTURE.encode())
+    except (Image.DecompressionBombError, ValueError):
         return True
     except OSError:
-        return False
-    return True
+        kind = mimetypes.guess_type(path)[0] or ""
+        return kind.startswith("image/") and path.stat().st_size > 0
 
 
 def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> Path:

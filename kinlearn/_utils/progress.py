@@ -8,6 +8,7 @@ from typing import Any
 
 from tqdm import tqdm
 
+_BAR = "{l_bar}{bar}| {elapsed}<{remaining}"
 _wanted = ContextVar("progress", default=False)
 
 
@@ -21,5 +22,9 @@ def showing_progress(wanted: bool = True) -> Iterator[None]:
 
 
 def tracked(items: Iterable[Any], label: str, total: int) -> Iterable[Any]:
-    delay = 2 if sys.stderr.isatty() else 15  # In a log, a bar cannot be erased again.
-    return tqdm(items, label, total, leave=False, delay=delay) if _wanted.get() else items
+    if not _wanted.get():
+        return items
+    delay, interval = (2, 0.1) if sys.stderr.isatty() else (15, 15)  # A log keeps every update.
+    return tqdm(
+        items, label, total, leave=False, delay=delay, mininterval=interval, bar_format=_BAR
+    )

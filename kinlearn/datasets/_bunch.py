@@ -115,3 +115,20 @@ def make_bunch(
         headline=headline,
         notes=notes,
     )
+
+
+def without_faces(data: Bunch, faces: list[int]) -> Bunch:
+    """Return a data set without the pairs that hold these faces."""
+    rows = np.flatnonzero(~np.isin(data.X.index, faces).any(axis=1))
+    if len(np.unique(data.y[rows])) < 2:
+        raise ValueError("Too few usable photos are left: kin pairs of two families are needed.")
+    note = f"{len(data.y) - len(rows):,} pairs with an unusable photo were left out."
+    return make_bunch(
+        data.X[rows],
+        data.y[rows],
+        relation=data.relation[rows],
+        fold=data.fold[rows],
+        name=data.name,
+        description=data.DESCR,
+        notes=[*data.notes, note],
+    )

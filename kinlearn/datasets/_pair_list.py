@@ -46,12 +46,6 @@ def locate_files(table: PairTable, root: PathLike | None) -> Pairs:
     return Pairs(object_array(paths), face_of[table.index, 0])
 
 
-def read_listed_files(path: PathLike, root: PathLike | None) -> tuple[Pairs, PairTable]:
-    """Return a list's pairs of absolute paths, in its order, and its other columns."""
-    table = read_pair_table(path, questions=True)
-    return locate_files(table, root), table
-
-
 def _face_families(X: Pairs, table: PairTable, kin: Array) -> Array:
     """Label the faces by the column ``family`` and by FIW's folders, where there are any."""
     names = object_array([*map(family_of, X.faces)])

@@ -39,7 +39,7 @@ def _colour_model() -> Pipeline:
 def crop_first(estimator: Any, X: Pairs) -> tuple[Any, Pairs]:
     """If the model starts by cropping, do that, and return the rest with the crops."""
     if isinstance(estimator, Pipeline) and isinstance(estimator[0], FaceCropper):
-        return estimator[1:], estimator[0].transform(X)
+        return estimator[1:], estimator[0].fit_transform(X)
     return estimator, X
 
 

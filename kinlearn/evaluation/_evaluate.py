@@ -8,11 +8,13 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils.parallel import Parallel, delayed
 
 from .._classifiers.base import PairClassifier, pair_scores
+from .._classifiers.calibration import adaptation
 from .._pairs.pairs import Pairs
 from .._pairs.pipelines import final_step, hoist_image_steps
 from .._pairs.validation import holds_images
 from .._utils.progress import showing_progress, tracked
 from .._utils.typing import Array, Split
+from .._utils.workers import using_workers
 from ._dataset import Dataset, check_apart, checked_splits, given_sets
 from ._metrics import calibrated, judged
 from ._result import Evaluation, assemble
@@ -75,7 +77,7 @@ def _cross_validate(
 
 
 def _test_apart(
-    estimator: Any, sets: dict[str, Dataset], per_relation: bool, n_jobs: int | None
+    estimator: Any, sets: dict[str, Dataset], per_relation: bool, adapt: bool, n_jobs: int | None
 ) -> _Outcome:
     """Fit, calibrate and test on separate sets, with one set's features in memory at a time."""
     data = sets["data"]
@@ -96,7 +98,8 @@ def _test_apart(
 
     def scored(role: str, rows: list[Array]) -> list[Array]:
         X = hoist_image_steps(estimator, sets[role].X, n_jobs)[1]
-        return [_outputs(model, X[part]) for model, part in zip(models, rows, strict=True)]
+        used = [adaptation.adapt(model, X) for model in models] if adapt else models
+        return [_outputs(model, X[part]) for model, part in zip(used, rows, strict=True)]
 
     held_out = parts("validation", "validation") if "validation" in sets else []
     models, test_rows = fitted(), parts("data", "test")
@@ -127,6 +130,7 @@ def evaluate(
     per_relation: bool = False,
     train: Any = None,
     validation: Any = None,
+    adapt: bool = False,
     n_jobs: int | None = None,
     progress: bool = False,
 ) -> Evaluation:
@@ -150,6 +154,9 @@ def evaluate(
     validation : Bunch or (X, y), default=None
         Take the threshold and the calibration from this set's listed pairs. A family in two of
         the three sets is refused, whether its name or one of its pictures shows it.
+    adapt : bool, default=False
+        With ``train`` or a frozen model, first :func:`~kinlearn.adapt` it to the faces of
+        ``data``, without their labels or their pairing.
     n_jobs : int, default=None
         The number of joblib workers.
     progress : bool, default=False
@@ -174,6 +181,8 @@ def evaluate(
         raise ValueError("Pass cv, or train and validation: with those, all of data is tested.")
     if validation is not None and train is None and not is_frozen:
         raise ValueError("validation needs train, or a fitted model in a FrozenEstimator.")
+    if adapt and (validation is not None or cv is not None or not (is_frozen or "train" in sets)):
+        raise ValueError("adapt needs train or a frozen model, and replaces validation and cv.")
     if per_relation and is_frozen:
         raise ValueError("per_relation fits a model for each relation, but this one is frozen.")
     if per_relation and target.benchmark == "RFIW":
@@ -181,11 +190,11 @@ def evaluate(
             "RFIW has one model for all relations: its non-kin test pairs ignore their relation's "
             "genders, so a model that knows the relation could read the label."
         )
-    with showing_progress(progress):
+    with showing_progress(progress), using_workers(n_jobs):
         if train is not None or (is_frozen and cv is None):
             check_apart(sets)
-            protocol = _protocol(estimator, sets)
-            outcome = _test_apart(estimator, sets, per_relation, n_jobs)
+            protocol = _protocol(estimator, sets) + ", adapted to the test faces" * adapt
+            outcome = _test_apart(estimator, sets, per_relation, adapt, n_jobs)
         else:
             splits = checked_splits(target, cv)
             protocol = "fitted beforehand" if is_frozen else f"{len(splits)} family-disjoint folds"

@@ -11,11 +11,12 @@ from sklearn.utils import check_scalar
 
 from .._faces.crops import map_crops
 from .._faces.framing import ARCFACE, KINFACEW, MAX_SIZE, Framing
-from .._networks.face_network import SFACE_MAP, FaceNetwork, outline
+from .._networks.face_network import SFACE_MAP, FaceNetwork, channel_mixtures, outline
 from .._networks.files import NetworkFile, pinned_network, read_network
 from .._networks.pooling import Network, Pooling, extract
 from .._pairs.pairs import Pairs, is_file
 from .._pairs.steps import ImageTransformer
+from .._pairs.validation import digests
 from .._utils.extras import require_extra
 from .._utils.parameters import check_number, check_option
 from .._utils.typing import Array, PathLike
@@ -61,6 +62,9 @@ class DeepFeatures(ImageTransformer):
         ``r`` is 1 at the middle of an edge.
     mirror : bool, default=True
         Average the features of the face and its mirror image.
+    channels : int or None, default=128
+        For "sface", the 1,024 channels of its last map are reduced to this many mixtures: those
+        that its output layer reads most strongly. None keeps the channels as they are.
     pixel_range : (float, float), default=None
         What an ONNX network wants for black and white. None means the usual (-1, 1), and
         (0, 255) for SFace, which scales by itself.
@@ -86,7 +90,7 @@ class DeepFeatures(ImageTransformer):
     (1, 128)
     """
 
-    _stored = ("weights_", "weights_id_", "graph_")
+    _stored = ("weights_", "weights_id_", "graph_", "mixtures_")
     _local = (("device", "auto"),)
     _paths = (("weights", ("pretrained",)),)
 
@@ -102,6 +106,7 @@ class DeepFeatures(ImageTransformer):
         sqrt: bool | None = None,
         focus: float = 0.0,
         mirror: bool = True,
+        channels: int | None = 128,
         pixel_range: tuple[float, float] | None = None,
         device: str = "auto",
         n_jobs: int | None = None,
@@ -115,6 +120,7 @@ class DeepFeatures(ImageTransformer):
         self.sqrt = sqrt
         self.focus = focus
         self.mirror = mirror
+        self.channels = channels
         self.pixel_range = pixel_range
         self.device = device
         self.n_jobs = n_jobs
@@ -135,7 +141,7 @@ class DeepFeatures(ImageTransformer):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Load the weights. Nothing is learned from ``X``."""
         if self._is_onnx:
-            self.graph_ = self._load_graph()
+            self.graph_, self.mixtures_ = self._load_graph(), self._load_mixtures()
         else:
             self.weights_, self.weights_id_ = self._torch().load(
                 self.network, self._stages(), self.weights
@@ -144,7 +150,7 @@ class DeepFeatures(ImageTransformer):
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters, and forget weights that no longer belong to them."""
-        if params.keys() & {"network", "stages", "weights"}:
+        if params.keys() & {"network", "stages", "weights", "channels"}:
             for name in self._stored:
                 self.__dict__.pop(name, None)
         super().set_params(**params)
@@ -167,6 +173,12 @@ class DeepFeatures(ImageTransformer):
                 f"file, but there is no file {os.fspath(self.network)!r}."
             )
         return read_network(self.network)
+
+    def _load_mixtures(self) -> Array | None:
+        if self.network != "sface" or self.channels is None or SFACE_MAP not in self._stages():
+            return None
+        count = check_scalar(self.channels, "channels", Integral, min_val=1)
+        return channel_mixtures(self._graph())[:count]
 
     def _graph(self) -> NetworkFile:
         return self.graph_ if hasattr(self, "graph_") else self._load_graph()
@@ -199,7 +211,9 @@ class DeepFeatures(ImageTransformer):
         if self._is_onnx:
             graph = self._graph()
             low, high = self.pixel_range or ((0, 255) if graph.pinned_name == "sface" else (-1, 1))
-            return FaceNetwork(graph, stages, (low, high)), (graph.sha256, stages, low, high)
+            mixtures = self.mixtures_ if hasattr(self, "mixtures_") else self._load_mixtures()
+            key = (graph.sha256, stages, low, high, mixtures is None or digests(mixtures[None])[0])
+            return FaceNetwork(graph, stages, (low, high), mixtures), key
         if isinstance(self.network, str) and hasattr(self, "weights_"):
             weights, identity = self.weights_, self.weights_id_
         else:

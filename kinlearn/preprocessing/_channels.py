@@ -6,9 +6,10 @@ import numpy as np
 from sklearn.utils import check_scalar
 
 from .._pairs.pairs import Pairs
+from .._solvers.scatter import whitening_matrix
 from .._utils.parameters import check_number
 from .._utils.typing import Array
-from ._whitening import KinWhitening, whitening_matrix
+from ._whitening import KinWhitening
 
 # Every cell of a pair is a sample, so this many pairs are plenty.
 _MAX_PAIRS = 2000

@@ -3,20 +3,22 @@
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from copy import copy
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.pipeline import Pipeline
 from sklearn.utils import check_scalar
 
-from .._faces.cropping import DETECTORS, Cropping, Wish, split_number
+from .._faces.albums import AlbumFace, album_faces
+from .._faces.cropping import Cropping, Wish, split_number
 from .._faces.decoding import FaceError
 from .._faces.face_map import map_faces
-from .._faces.framing import FRAMINGS, MAX_SIZE, Framing
+from .._faces.framing import FRAMINGS, MAX_SIZE, Framing, framing_for
+from .._names import DETECTORS
 from .._networks.files import NetworkFile, pinned_network
 from .._pairs.pairs import Pairs, as_faces, is_file, object_array, vouched
-from .._pairs.pipelines import entry_steps
+from .._pairs.pipelines import entry_steps, with_steps_before
 from .._pairs.steps import ImageTransformer
 from .._utils.parameters import check_option
 from .._utils.typing import Array
@@ -54,6 +56,9 @@ class FaceCropper(ImageTransformer):
         A model file leaves this out.
     keep_crops : bool, default=False
         Only resize images that look like face crops already, without looking for a face.
+    refuse_poor : bool, default=False
+        Let ``transform`` refuse a face that is too small, dark or blurred to judge, unless it is
+        vouched for. ``fit_transform``, and so the fitting of a pipeline, refuses none for that.
     n_jobs : int, default=None
         The number of joblib workers.
 
@@ -67,6 +72,7 @@ class FaceCropper(ImageTransformer):
     (1, 112, 112, 3)
     """
 
+    gives_crops = True
     _local = (("eyes", None),)
     # The detector that a model file held. Otherwise it is fetched when a face needs it.
     _network: NetworkFile | None = None
@@ -79,6 +85,7 @@ class FaceCropper(ImageTransformer):
         detector: str = "yunet",
         eyes: Mapping[Any, Any] | None = None,
         keep_crops: bool = False,
+        refuse_poor: bool = False,
         n_jobs: int | None = None,
     ) -> None:
         self.size = size
@@ -86,6 +93,7 @@ class FaceCropper(ImageTransformer):
         self.detector = detector
         self.eyes = eyes
         self.keep_crops = keep_crops
+        self.refuse_poor = refuse_poor
         self.n_jobs = n_jobs
 
     def find_eyes(self, photo: Any) -> Array:
@@ -99,6 +107,20 @@ class FaceCropper(ImageTransformer):
         """Return the face of one photo whose eyes are at ``(x, y, x, y)``."""
         with _naming(photo):
             return self._cropping()(as_faces([photo])[0], Wish(tuple(np.ravel(eyes))))
+
+    def all_faces(self, photos: Any, *, cropped: bool = False) -> Iterator[AlbumFace]:
+        """Yield every face of some photos, from left to right.
+
+        Each has the row of its ``photo``, a ``name`` such as "wedding.jpg#2", its ``crop``, and a
+        ``fault`` that is empty if it can be judged. A photo without a face is yielded once, with
+        no crop. ``cropped`` vouches that each image is one face crop.
+        """
+        wish = Wish(vouched=cropped, refuse_poor=self.refuse_poor and not cropped)
+        return album_faces(self._cropping(), as_faces(photos), wish, self.n_jobs)
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """Like ``transform``, but no face is refused for its quality."""
+        return copy(self).set_params(refuse_poor=False).transform(X)
 
     def _cropping(self) -> Cropping:
         check_option("framing", self.framing, FRAMINGS)
@@ -121,7 +143,10 @@ class FaceCropper(ImageTransformer):
             photos,
             cropping,
             key=cropping.key,
-            arguments=list(map(Wish, eyes, numbers, vouched(pairs))),
+            arguments=[
+                Wish(given, number, is_crop, self.refuse_poor and not is_crop)
+                for given, number, is_crop in zip(eyes, numbers, vouched(pairs), strict=True)
+            ],
             n_jobs=self.n_jobs,
             size=1,
             prefer="processes" if self.detector == "cascade" else None,
@@ -142,7 +167,8 @@ def add_cropper(model: Any, **options: Any) -> Any:
     model : estimator
         A model on face crops, fitted or not. One that has a cropper is returned as it is.
     **options
-        For the cropper, such as ``detector`` and ``n_jobs``.
+        For the cropper, such as ``detector`` and ``n_jobs``. ``refuse_poor`` is on unless you
+        turn it off.
 
     Returns
     -------
@@ -154,17 +180,11 @@ def add_cropper(model: Any, **options: Any) -> Any:
     >>> from kinlearn import make_verifier
     >>> from kinlearn.preprocessing import add_cropper
     >>> add_cropper(make_verifier("ssml-lbp"), detector="cascade")[0]
-    FaceCropper(detector='cascade', size=64)
+    FaceCropper(detector='cascade', refuse_poor=True, size=64)
     """
     steps = entry_steps(model)
     if any(isinstance(step, FaceCropper) for step in steps):
         return model
-    wanted = [getattr(step, "input_framing", FRAMINGS["kinfacew"]) for step in steps]
-    # A face network depends on its template, and other steps only need the same one each time.
-    template = "arcface" if any(f.template == "arcface" for f in wanted) else "kinfacew"
-    cropper = FaceCropper(max(f.size for f in wanted), framing=template, **options)
-    if not isinstance(model, Pipeline):
-        return Pipeline([("facecropper", cropper), ("classifier", model)])
-    return type(model)(
-        **model.get_params(deep=False) | {"steps": [("facecropper", cropper), *model.steps]}
-    )
+    size, template = framing_for(steps)
+    cropper = FaceCropper(size, framing=template, refuse_poor=True).set_params(**options)
+    return with_steps_before([("facecropper", cropper)], model)

@@ -1,5 +1,6 @@
 """PCA, then whitening by the differences within kin pairs."""
 
+from copy import copy
 from numbers import Integral
 from typing import Any, Self
 
@@ -11,11 +12,12 @@ from .._pairs.families import count_families, find_families
 from .._pairs.pairs import Pairs
 from .._pairs.steps import PairTransformer
 from .._pairs.validation import as_labels, as_vector_pairs
-from .._solvers.scatter import difference_covariance
+from .._solvers.scatter import difference_covariance, whitening_matrix
 from .._utils.parameters import check_number
 from .._utils.typing import Array
 
-_AUTO_COMPONENTS = (10, 100)
+_FEWEST, _USUAL, _MOST = 10, 100, 512
+_FACES_PER_COMPONENT = 25
 _EXACT_PCA_FEATURES = 512
 
 
@@ -47,13 +49,6 @@ def _project(faces: Array, mean: Array, axes: Array) -> Array:
     """Project in the precision of ``mean``, without a centred copy of all the faces."""
     step = max(1, 2**19 // faces.shape[1])
     return np.vstack([(faces[i : i + step] - mean) @ axes.T for i in range(0, len(faces), step)])
-
-
-def whitening_matrix(covariance: Array, shrinkage: float, scale: float) -> Array:
-    """Return the map that whitens the shrunk covariance. ``scale`` is a typical variance."""
-    variances, basis = np.linalg.eigh(covariance)
-    variances = (1 - shrinkage) * variances + shrinkage * variances.mean()
-    return (basis / np.sqrt(np.maximum(variances, 1e-10 * scale or 1.0))).T[::-1]
 
 
 class KinWhitening(PairTransformer):
@@ -106,13 +101,15 @@ class IntraClassWhitening(KinWhitening):
 
     Parameters
     ----------
-    n_components : int or "auto", default="auto"
+    n_components : int, "auto" or "wide", default="auto"
         The output dimension, which is capped at the rank of the faces. "auto" is a third of the
-        number of kin pairs, and from 10 to 100.
+        number of kin pairs, and from 10 to 100. With over 2,500 faces it may reach one for
+        every 25 of them, up to 512. "wide" is twice that, up to 512, and suits a network's maps.
     shrinkage : float or "auto", default="auto"
-        How far the covariance moves towards a sphere, from 0 to 1. With ``d`` components and
-        ``n`` families, "auto" is ``2.5 d / (2.5 d + n)``. Without shrinkage, accuracy collapses
-        as the dimension nears the number of kin pairs.
+        How far the covariance moves towards a sphere, from 0 to 1. With ``d`` components, "auto" is
+        ``2.5 d / (2.5 d + n)``, where ``n`` is the geometric mean of the number of families and
+        half the number of their faces. Without shrinkage, accuracy collapses as the dimension
+        nears the number of kin pairs.
 
     Attributes
     ----------
@@ -144,8 +141,10 @@ class IntraClassWhitening(KinWhitening):
         self.shrinkage = shrinkage
 
     def _learn(self, pairs: Pairs, kin: Array) -> Array:
-        if self.n_components == "auto":
-            count = int(np.clip(kin.sum() // 3, *_AUTO_COMPONENTS))
+        if self.n_components in ("auto", "wide"):
+            most = np.clip(len(pairs.faces) // _FACES_PER_COMPONENT, _USUAL, _MOST)
+            count = int(np.clip(kin.sum() // 3, _FEWEST, most))
+            count = min(2 * count, _MOST) if self.n_components == "wide" else count
         else:
             count = check_scalar(self.n_components, "n_components", Integral, min_val=1)
         mean = pairs.faces.mean(axis=0, dtype=float)
@@ -153,7 +152,8 @@ class IntraClassWhitening(KinWhitening):
         projected = _project(pairs.faces, mean, axes)
 
         n_families = count_families(find_families(pairs, kin), pairs.index[kin])
-        auto = 2.5 * len(axes) / (2.5 * len(axes) + n_families)
+        evidence = np.sqrt(n_families * len(np.unique(pairs.index[kin])) / 2)
+        auto = 2.5 * len(axes) / (2.5 * len(axes) + evidence)
         shrinkage = check_number("shrinkage", self.shrinkage, auto=auto, top=1)
         covariance = difference_covariance(projected, pairs.index[kin])
         whitening = whitening_matrix(covariance, shrinkage, projected.var())
@@ -167,6 +167,12 @@ class IntraClassWhitening(KinWhitening):
 
     def _apply(self, faces: Array) -> Array:
         return _project(faces, self.mean_, self.components_)
+
+    def recentred(self, pairs: Pairs) -> Self:
+        """Return a copy that is centred on these faces."""
+        step = copy(self)
+        step.mean_ = self._checked(pairs).faces.mean(axis=0, dtype=float)
+        return step
 
     def transform_quickly(self, pairs: Pairs) -> Pairs:
         """Like ``transform``, for a search: in no more precision than the faces have."""

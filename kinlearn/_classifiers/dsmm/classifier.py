@@ -18,7 +18,7 @@ from ..._pairs.validation import as_labels, as_pairs, as_vector_pairs, holds_ima
 from ..._utils.parameters import check_memory, check_number, check_option, own_generator
 from ..._utils.stored import NOT_STORED
 from ..._utils.typing import Array, PathLike, Seed
-from ..base import PairClassifier, check_direction
+from ..base import PairClassifier, check_direction, lengths
 from .backbones import framing_of
 from .checkpoint import RunFile
 from .export import export_net, restore_net
@@ -250,6 +250,13 @@ class DSMMClassifier(PairClassifier, MiningNet):
         """Return the network's logit for each pair."""
         check_is_fitted(self)
         return score_pairs(self.module_, self._read(X, reset=False), symmetric=self.symmetric)
+
+    def embed(self, pairs: Pairs) -> Array:
+        """Return each face's embedding, which the relation network compares."""
+        check_is_fitted(self)
+        faces = self._read(pairs, reset=False).faces
+        embedded = embed_faces(self.module_, faces).flatten(1).cpu().double().numpy()
+        return embedded if self.module_.on_images else embedded * lengths(faces)
 
     def forward_iter(
         self, X: Any, training: bool = False, device: Any = "cpu"

@@ -1,0 +1,72 @@
+"""Poor conditions to test faces in. Those marked with a star are of kinds that no training uses."""
+
+import io
+
+import numpy as np
+from PIL import Image, ImageFilter, ImageOps
+from scipy.ndimage import uniform_filter1d
+
+
+def _small(side):
+    def shrink(image):
+        return image.resize((side, side), Image.Resampling.BOX).resize(image.size)
+
+    return shrink
+
+
+def _grainy(image):
+    pixels = np.asarray(image)
+    noise = np.random.default_rng(int(pixels.sum())).normal(0, 20, (*pixels.shape[:2], 1))
+    return Image.fromarray(np.clip(pixels + noise, 0, 255).astype(np.uint8))
+
+
+def _compressed(image, kind="JPEG", quality=8):
+    image.save(file := io.BytesIO(), kind, quality=quality)
+    return Image.open(file)
+
+
+def _speckled(image):
+    pixels = np.array(image)
+    draw = np.random.default_rng(int(pixels.sum())).random(pixels.shape[:2])
+    pixels[draw < 0.02], pixels[draw > 0.98] = 0, 255
+    return Image.fromarray(pixels)
+
+
+def _striped(image):
+    """The lines of a photographed screen."""
+    lines = 1 - 0.25 * (np.arange(image.height) % 4 < 2)
+    return Image.fromarray((np.asarray(image) * lines[:, None, None]).astype(np.uint8))
+
+
+def _sepia(image):
+    return ImageOps.colorize(image.convert("L"), (40, 20, 0), (255, 240, 200), (160, 120, 80))
+
+
+CONDITIONS = {
+    "clean": lambda image: image,
+    "grey": lambda image: image.convert("L").convert("RGB"),
+    "sepia": _sepia,
+    "faded": lambda image: image.point(lambda value: 110 + 0.45 * value),
+    "32 pixels": _small(32),
+    "16 pixels": _small(16),
+    "blurred": lambda image: image.filter(ImageFilter.GaussianBlur(image.width / 45)),
+    "grainy": _grainy,
+    "compressed": _compressed,
+    "shaken": lambda image: Image.fromarray(
+        uniform_filter1d(np.asarray(image), image.width // 10, axis=1)
+    ),
+    "speckled": _speckled,
+    "denoised": lambda image: image.filter(ImageFilter.MedianFilter(7)),
+    "WebP": lambda image: _compressed(image, "WEBP", 1),
+    "posterised": lambda image: ImageOps.posterize(image, 3),
+    "dithered*": lambda image: (
+        image.convert("1").convert("RGB").filter(ImageFilter.GaussianBlur(0.7))
+    ),
+    "sharpened*": lambda image: image.filter(ImageFilter.UnsharpMask(3, 300)),
+    "striped*": _striped,
+    "dark*": lambda image: image.point(lambda value: 255 * 0.6 * (value / 255) ** 2),
+}
+
+
+def degraded(crops, condition):
+    return np.array([np.asarray(CONDITIONS[condition](Image.fromarray(crop))) for crop in crops])

@@ -1,0 +1,1 @@
+"""Making scores mean the same for every family, photograph and collection."""

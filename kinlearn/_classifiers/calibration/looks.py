@@ -1,0 +1,147 @@
+"""Taking out of a score what two faces share with many strangers.
+
+The leading axes of a model's space hold broad appearance, such as ancestry and age. A mixture on
+those axes sorts faces into soft groups, with no labels. Two faces are compared by what is left of
+them without their groups' mean, in units of how much strangers of those groups vary. Their
+distance on the leading axes then counts against kinship, but their nearness never counts for it.
+"""
+
+import warnings
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.special import softmax
+
+from ..._utils.typing import Array
+from ..base import lengths, unit_length
+
+_LOOK_AXES, _MAX_GROUPS, _FACES_PER_GROUP = 6, 8, 50
+# The axis this many times as far down the order counts as an ordinary one.
+_ORDINARY_AXIS = 3
+# An axis counts against kinship if its variance is this many times an ordinary one.
+_STANDS_OUT = 1.35
+# A vector is unusually long from this many standard deviations above its group.
+_LONG = 1.5
+_MAX_FACES = 6000
+# The most that the mean distance between two faces costs, in spreads of strangers' scores.
+_DISTANCE_COST = 3.4
+# Look-alikes of a face are the nearest share of the other families' faces.
+_NEAREST_SHARE = 0.5
+_DRAWN_STRANGERS = 20_000
+
+
+def leading_axes(rows: Array, count: int) -> Array:
+    """Return the directions in which the rows are longest, as columns."""
+    return np.linalg.eigh(rows.T @ rows)[1][:, ::-1][:, :count]
+
+
+class Looks(NamedTuple):
+    """Broad appearance, as learned from the training faces."""
+
+    mean: Array
+    axes: Array
+    centres: Array
+    roots: Array
+    log_weights: Array
+    group_means: Array
+    ignored: Array
+    spreads: Array
+    distance_costs: Array
+    log_lengths: Array
+
+    @classmethod
+    def fit(cls, embeddings: Array, shifts: Array | None) -> Self:
+        """Learn the groups. ``shifts`` are further directions to ignore, as columns."""
+        from sklearn.exceptions import ConvergenceWarning
+        from sklearn.mixture import GaussianMixture
+
+        # Sorted, so that the result does not depend on how the faces are stored.
+        order = np.argsort(embeddings @ np.cos(np.arange(embeddings.shape[1])))
+        embeddings = embeddings[order[:: -(-len(order) // _MAX_FACES)]]
+        mean = embeddings.mean(axis=0)
+        faces = unit_length(embeddings - mean)
+        n_axes = max(1, min(_LOOK_AXES, faces.shape[1] // 6))
+        more_axes = leading_axes(faces, _ORDINARY_AXIS * n_axes)
+        axes = more_axes[:, :n_axes]
+        places = faces @ axes
+        n_groups = int(np.clip(len(faces) // _FACES_PER_GROUP, 1, _MAX_GROUPS))
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)  # Rough groups serve as well.
+            mixture = GaussianMixture(n_groups, reg_covar=1e-4, n_init=3, random_state=0)
+            shares = mixture.fit(places).predict_proba(places) + 1e-9
+        roots = mixture.precisions_cholesky_
+        looks = cls(
+            mean,
+            axes,
+            mixture.means_,
+            roots,
+            np.log(mixture.weights_) + np.linalg.slogdet(roots)[1],
+            shares.T @ faces / shares.sum(axis=0)[:, None],
+            axes if shifts is None else np.linalg.qr(np.hstack([axes, shifts])).Q,
+            np.ones(n_groups),
+            _distance_costs(places.var(axis=0), float(np.var(faces @ more_axes[:, -1]))),
+            _long_in_groups(np.log(lengths(embeddings - mean))[:, 0], shares),
+        )
+        return looks._replace(spreads=_spreads(looks.split(embeddings)[0], shares))
+
+    def split(self, embeddings: Array) -> tuple[Array, Array]:
+        """Return what is each face's own, and its place on the leading axes.
+
+        The dot product of two strangers' own parts has about the variance 1.
+        """
+        faces = unit_length(embeddings - self.mean)
+        places = faces @ self.axes
+        shares = self._shares(places)
+        own = faces - shares @ self.group_means
+        own = unit_length(own - own @ self.ignored @ self.ignored.T)
+        return own / np.sqrt(shares @ self.spreads)[:, None], places * np.sqrt(self.distance_costs)
+
+    def excess(self, embeddings: Array) -> Array:
+        """Return the score of two strangers, if all of their length beyond the usual is shared."""
+        centred = embeddings - self.mean
+        usual = np.exp(self._shares(unit_length(centred) @ self.axes) @ self.log_lengths)
+        return (1 - np.minimum(usual / lengths(centred)[:, 0], 1) ** 2) / self.spreads.mean()
+
+    def _shares(self, places: Array) -> Array:
+        """Return how much each face belongs to each group."""
+        offsets = (places - self.centres[:, None]) @ self.roots
+        return softmax(self.log_weights - np.square(offsets).sum(axis=2).T / 2, axis=1)
+
+
+def _long_in_groups(log_lengths: Array, shares: Array) -> Array:
+    """Return the log length that few faces of each group exceed."""
+    means = log_lengths @ shares / shares.sum(axis=0)
+    return means + _LONG * np.std(log_lengths - shares @ means)
+
+
+def _distance_costs(variances: Array, ordinary: float) -> Array:
+    """Share the cost among the axes, by how far each stands out from an ordinary one."""
+    weights = np.sqrt(np.maximum(1 - _STANDS_OUT * ordinary / np.maximum(variances, 1e-30), 0))
+    return _DISTANCE_COST * weights / max(2 * float(variances.sum()), 1e-12)
+
+
+def _spreads(own: Array, shares: Array) -> Array:
+    """Return the standard deviation of the cosine between two faces of each group."""
+    lengths = np.square(own).sum(axis=1)
+    sums, weights = [], []
+    for share in shares.T:
+        sums.append(np.square((own.T * share) @ own).sum() - np.square(share * lengths).sum())
+        weights.append(share.sum() ** 2 - share @ share)
+    overall = max(sum(sums) / max(sum(weights), 1), 1e-12)
+    prior = _FACES_PER_GROUP**2 / 4  # A small group leans on the others.
+    return np.sqrt((np.array(sums) + prior * overall) / (np.array(weights) + prior))
+
+
+def look_alike_strangers(places: Array, kin_pairs: Array, family: Array) -> Array:
+    """Pair each first face with strangers who look broadly like its relative."""
+    rng = np.random.default_rng(0)
+    kin_pairs = rng.permutation(kin_pairs)[: _DRAWN_STRANGERS // 10]
+    candidates = np.unique(kin_pairs)
+    ours, theirs = places[kin_pairs[:, 1]], places[candidates]
+    distances = np.square(theirs).sum(axis=1) - 2 * ours @ theirs.T
+    distances[family[kin_pairs[:, :1]] == family[candidates]] = np.inf
+    n_nearest = min(len(candidates), max(3, round(_NEAREST_SHARE * len(candidates))))
+    ranks = rng.permutation(n_nearest)[: _DRAWN_STRANGERS // len(kin_pairs)]
+    chosen = np.argsort(distances, axis=1)[:, ranks]
+    rows, columns = np.nonzero(np.isfinite(np.take_along_axis(distances, chosen, 1)))
+    return np.column_stack([kin_pairs[rows, 0], candidates[chosen[rows, columns]]])

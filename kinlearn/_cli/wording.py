@@ -1,0 +1,49 @@
+"""Saying what a score means."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from .._classifiers.calibration.scale import Rated
+from .._classifiers.matrix import split_steps
+
+CAVEAT = "This is resemblance, at even odds beforehand. It is no evidence of parentage."
+
+
+class Meaning(NamedTuple):
+    """The two shares are NaN for a model that does not know them."""
+
+    probability: float
+    strangers_as_high: float
+    relatives_as_high: float
+    same_person: bool
+
+    @classmethod
+    def of(cls, model: Any, log_odds: float, *, best_pair: float | None = None) -> "Meaning":
+        """``best_pair`` is the highest log-odds of two single photos, if there are several."""
+        scorer, probability = split_steps(model)[1], float(expit(log_odds))
+        if not isinstance(scorer, Rated):
+            return cls(probability, np.nan, np.nan, False)
+        strangers, relatives = map(float, scorer.rates(log_odds))
+        is_one = scorer.same_person(log_odds if best_pair is None else best_pair)
+        return cls(probability, strangers, relatives, bool(is_one))
+
+    def sentences(self, *, of_persons: bool) -> list[str]:
+        lines = [f"Probability of kinship: {self.probability:.3f}"]
+        if self.same_person:
+            lines.append(
+                "These are probably one person, or identical twins, and not two relatives."
+            )
+        if not np.isnan(self.strangers_as_high):
+            lines.append(
+                f"{'With one photo each, a' if of_persons else 'A'} score this high is reached by "
+                f"{in_100(self.strangers_as_high)} pairs of strangers who look broadly alike, "
+                f"and by {in_100(self.relatives_as_high)} pairs of relatives."
+            )
+        return [*lines, CAVEAT]
+
+
+def in_100(share: float) -> str:
+    count = round(100 * share)
+    return {0: "fewer than 1 in 100", 100: "more than 99 in 100"}.get(count, f"{count} in 100")

@@ -1,0 +1,123 @@
+"""Copies of face crops as old or poor photographs would show them."""
+
+import io
+from collections.abc import Callable
+
+import numpy as np
+from PIL import Image, ImageFilter
+from xxhash import xxh3_64_intdigest
+
+from .._utils.typing import Array
+
+Generator = np.random.Generator
+_RESAMPLINGS = [Image.Resampling[name] for name in ("NEAREST", "BILINEAR", "BICUBIC", "LANCZOS")]
+
+
+def _between(rng: Generator, low: float, high: float) -> float:
+    """Draw a number whose logarithm is uniform."""
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+
+def _pixels(values: Array) -> Image.Image:
+    return Image.fromarray(np.clip(np.rint(values), 0, 255).astype(np.uint8))
+
+
+def _trimmed(image: Image.Image, rng: Generator) -> Image.Image:
+    """Show what aligning a tight crop gives: the outermost pixels, repeated."""
+    top, bottom, side = np.rint(image.width * rng.uniform(0.05, [0.25, 0.12, 0.2])).astype(int)
+    inner = np.asarray(image)[top : image.height - bottom, side : image.width - side]
+    return Image.fromarray(np.pad(inner, [(top, bottom), (side, side), (0, 0)], mode="edge"))
+
+
+def _stretched(image: Image.Image, rng: Generator) -> Image.Image:
+    """Change the proportions, as resizing an oblong crop to a square does."""
+    rim = image.width * rng.uniform(0.04, 0.1)
+    x, y = (rim, 0) if rng.random() < 0.7 else (0, rim)
+    return image.resize(image.size, box=(x, y, image.width - x, image.height - y))
+
+
+def _shrunk(image: Image.Image, rng: Generator) -> Image.Image:
+    side = round(_between(rng, 14, 56))
+    down, up = rng.choice(_RESAMPLINGS, 2)
+    return image.resize((side, side), down).resize(image.size, up)
+
+
+def _blurred(image: Image.Image, rng: Generator) -> Image.Image:
+    return image.filter(ImageFilter.GaussianBlur(image.width * _between(rng, 0.008, 0.035)))
+
+
+def _shaken(image: Image.Image, rng: Generator) -> Image.Image:
+    path = image.width * _between(rng, 0.04, 0.14) * np.exp(0.25j * np.pi * rng.integers(4))
+    shifts = np.rint(np.linspace(-0.5, 0.5, 12) * path)
+    pixels = np.asarray(image)
+    copies = [np.roll(pixels, (int(s.imag), int(s.real)), (0, 1)) for s in shifts]
+    return _pixels(np.stack(copies).mean(axis=0))
+
+
+def _toned(image: Image.Image, rng: Generator) -> Image.Image:
+    """Take out some or all of the colour, and add a cast."""
+    grey, kept = np.asarray(image.convert("L"))[..., None], rng.choice([0, 0, 0.5, 1])
+    cast = 1 + (kept > 0 or rng.random() < 0.6) * rng.uniform(-0.25, 0.25, 3)
+    return _pixels((kept * np.asarray(image) + (1 - kept) * grey) * cast)
+
+
+def _faded(image: Image.Image, rng: Generator) -> Image.Image:
+    contrast = rng.uniform(0.3, 0.8)
+    return _pixels(contrast * np.asarray(image) + (1 - contrast) * rng.uniform(0, 255))
+
+
+def _smoothed(image: Image.Image, rng: Generator) -> Image.Image:
+    """Flatten the skin and keep the edges, as retouching and noise reduction do."""
+    return image.filter(
+        ImageFilter.MedianFilter(1 + 2 * round(image.width * rng.uniform(0.01, 0.03)))
+    )
+
+
+def _banded(image: Image.Image, rng: Generator) -> Image.Image:
+    """Leave few tones, as a cheap scan or a GIF does."""
+    step = _between(rng, 10, 50)
+    return image.point(lambda value: round(step * round(value / step)))
+
+
+def _own_generator(image: Image.Image) -> Generator:
+    """No two pictures share their grain or dust."""
+    return np.random.default_rng(xxh3_64_intdigest(image.tobytes()))
+
+
+def _dusty(image: Image.Image, rng: Generator) -> Image.Image:
+    share, pixels = _between(rng, 0.003, 0.04), np.array(image)
+    draw = _own_generator(image).random(pixels.shape[:2])
+    pixels[draw < share], pixels[draw > 1 - share] = 0, 255
+    return Image.fromarray(pixels)
+
+
+def _grainy(image: Image.Image, rng: Generator) -> Image.Image:
+    noise = _own_generator(image).normal(size=(image.height, image.width, rng.choice([1, 3])))
+    return _pixels(np.asarray(image) + _between(rng, 5, 40) * noise)
+
+
+def _compressed(image: Image.Image, rng: Generator) -> Image.Image:
+    """Compress off the crop's own grid, since a photo is compressed before it is aligned."""
+    side, file = round(image.width * rng.uniform(0.6, 1.1)), io.BytesIO()
+    kind, quality = str(rng.choice(["JPEG", "JPEG", "WEBP"])), round(_between(rng, 4, 30))
+    image.resize((side, side)).save(file, kind, quality=quality, method=0)
+    return Image.open(file).resize(image.size)
+
+
+# In the order in which they befall a photograph.
+_HARMS: tuple[Callable[[Image.Image, Generator], Image.Image], ...] = (
+    *(_blurred, _shaken, _shrunk, _smoothed, _toned, _faded, _dusty, _grainy, _banded),
+    *(_compressed, _stretched, _trimmed),
+)
+_FURTHER_HARM = 0.08
+
+
+def worn(crop: Array, condition: int) -> Array:
+    """Return a crop with one or more harms. Crops with one ``condition`` are harmed alike."""
+    image, rng = Image.fromarray(crop), np.random.default_rng(condition)
+    chosen = rng.random(len(_HARMS)) < _FURTHER_HARM
+    chosen[condition % len(_HARMS)] = True
+    for harm, applies in zip(_HARMS, chosen, strict=True):
+        if applies:
+            image = harm(image, rng)
+    return np.asarray(image)

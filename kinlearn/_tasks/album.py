@@ -1,0 +1,119 @@
+"""Searching every face of every photo."""
+
+import os
+from collections.abc import Iterator
+from heapq import nlargest
+from itertools import islice
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+from sklearn.utils import check_scalar
+
+from .._classifiers.matrix import scorer_for
+from .._faces.cropping import split_number
+from .._pairs.pairs import as_faces, is_encoded, is_file, unpaired
+from .._pairs.pipelines import unwrapped
+from .._utils.typing import Array
+from .._utils.workers import using_workers
+from ..preprocessing import FaceCropper, add_cropper
+from .persons import sharpening
+
+_FACES_AT_ONCE = 128
+
+
+class Match(NamedTuple):
+    name: str
+    log_odds: float
+    crop: Array
+
+
+class AlbumSearch(NamedTuple):
+    matches: list[Match]
+    left_out: dict[str, str]
+    n_faces: int
+    probe_crops: Array
+
+
+def _split_cropper(model: Any, cropped: bool) -> tuple[FaceCropper, Any]:
+    """Return a model's cropper, or the one that it needs, and the rest of it."""
+    model = unwrapped(add_cropper(model, keep_crops=cropped))
+    if not (isinstance(model, Pipeline) and isinstance(model[0], FaceCropper)):
+        raise ValueError("The model's FaceCropper must be the first step of a pipeline.")
+    return model[0], model[1:]
+
+
+def search_album(
+    model: Any,
+    probe: Any,
+    photos: Any,
+    k: int = 10,
+    *,
+    cropped: bool = False,
+    n_jobs: int | None = None,
+) -> AlbumSearch:
+    """Find a person's likeliest relatives among all the faces in some photos, in bounded memory.
+
+    Parameters
+    ----------
+    model : fitted pair classifier or pipeline
+        One without a :class:`~kinlearn.preprocessing.FaceCropper` gets one.
+    probe : image or list of images
+        One or more photos of the person. ``"photo.jpg#2"`` names one face of several.
+    photos : list of images
+        The album. A face that is one of the probe's own is passed over.
+    k : int, default=10
+        The number of faces to return.
+    cropped : bool, default=False
+        Vouch that every image is one face crop.
+    n_jobs : int, default=None
+        The number of joblib workers.
+
+    Returns
+    -------
+    namedtuple
+        ``matches`` lists the best faces first, each with its ``name``, ``log_odds`` and ``crop``.
+        ``left_out`` maps the name of each photo or face that could not be judged to the reason.
+        ``n_faces`` counts the faces that were judged, and ``probe_crops`` holds the probe's.
+
+    Examples
+    --------
+    >>> from skimage.data import astronaut, camera, coffee
+    >>> from kinlearn import load_pretrained, search_album
+    >>> found = search_album(load_pretrained(), [astronaut()], [coffee(), camera()])
+    >>> [match.name for match in found.matches], list(found.left_out)
+    (['image 1'], ['image 0'])
+    """
+    check_scalar(k, "k", Integral, min_val=1)
+    cropper, rest = _split_cropper(model, cropped)
+    sources = as_faces([probe] if is_encoded(probe) or getattr(probe, "ndim", 0) == 3 else probe)
+    photos, left_out, n_faces = as_faces(photos), {}, 0
+    with using_workers(n_jobs):
+        probes = cropper.transform(unpaired(sources, cropped=cropped))
+        score, factor = scorer_for(rest, probes), sharpening(rest, probes, [probes.index[:, 0]])[0]
+
+        def usable() -> Iterator[Any]:
+            for face in cropper.all_faces(photos, cropped=cropped):
+                if face.fault:
+                    left_out[face.name] = face.fault
+                elif not any(_is_same_face(face.name, source) for source in sources):
+                    yield face
+
+        best: list[Match] = []
+        faces = usable()
+        while block := list(islice(faces, _FACES_AT_ONCE)):
+            crops = unpaired(np.stack([face.crop for face in block]), cropped=True)
+            scores = (factor * score(crops).mean(axis=0)).tolist()
+            found = (Match(face.name, s, face.crop) for face, s in zip(block, scores, strict=True))
+            best = nlargest(k, [*best, *found], key=lambda match: match.log_odds)
+            n_faces += len(block)
+    return AlbumSearch(best, left_out, n_faces, probes.faces)
+
+
+def _is_same_face(name: str, probe: Any) -> bool:
+    """Tell whether an album's face and a probe are one face of one file."""
+    (file, number), (other, wanted) = split_number(name), split_number(probe)
+    if not (is_file(other) and os.path.exists(file) and os.path.samefile(file, other)):
+        return False
+    return None in (number, wanted) or number == wanted
