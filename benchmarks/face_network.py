@@ -18,9 +18,9 @@ from kinlearn.evaluation import Evaluation, compare
 from kinlearn.preprocessing import FaceCropper
 
 VARIANTS = {
-    "contrastive": {},
-    "constant": {"criterion": "cross-entropy"},
-    "miner": {"criterion": "cross-entropy", "weighting": "meta"},
+    "contrastive": {"criterion": "contrastive"},
+    "constant": {},
+    "miner": {"weighting": "meta"},
 }
 
 

@@ -60,14 +60,14 @@ def test_image_size_sets_the_input_and_the_croppers_framing(faces):
 
 def test_sface_in_torch_equals_sface_on_onnx_runtime(faces):
     crops = FaceCropper(112, framing="arcface").transform(faces.X[:2]).faces
-    expected = DeepFeatures("sface", mirror=False).transform(crops)
+    expected = DeepFeatures("sface", mirror=False, channels=None).transform(crops)
     with torch.no_grad():
         maps = face_network.trunk("pretrained", "conv_14")(pretrained.as_input(crops, "cpu"))
     assert expected.std() > 0.1
     assert_allclose(maps.flatten(1), expected, atol=1e-3)
 
 
-@pytest.mark.parametrize("params", [{}, {"weighting": "meta", "criterion": "cross-entropy"}])
+@pytest.mark.parametrize("params", [{}, {"weighting": "meta", "criterion": "contrastive"}])
 def test_sface_trains_its_last_blocks_and_is_saved_whole(params, monkeypatch):
     data = make_kin_faces(8, random_state=0)
     net = DSMMClassifier(module__backbone="sface", max_epochs=1, train_split=0.25, **params)

@@ -33,7 +33,6 @@ from .scoring import backbone_maps, embed_faces, score_pairs
 # What "auto" means, for any other backbone and for SFace.
 _AUTO: dict[str, tuple[Any, Any]] = {
     "weighting": ("meta", "constant"),
-    "criterion": ("cross-entropy", "contrastive"),
     "negative_ratio": (4, 16),
     "max_epochs": (10, 1),
 }
@@ -93,9 +92,9 @@ class DSMMClassifier(PairClassifier, MiningNet):
         Its learning rate.
     lr_steps : sequence of int, default=()
         The numbers of epochs after which ``lr`` falls to a tenth.
-    criterion : {"auto", "cross-entropy", "contrastive"}, callable or class, default="auto"
+    criterion : {"cross-entropy", "contrastive"}, callable or class, default="cross-entropy"
         The pair loss. One of yours maps ``(logits, kin)`` to a loss for each pair, where ``kin``
-        is 1.0 or 0.0. "auto" is "cross-entropy", but "contrastive" for SFace.
+        is 1.0 or 0.0.
     miner : class, default=Miner
         The miner, whose width is ``miner__hidden_units`` (512).
     miner_optimizer : class, default=torch.optim.Adam
@@ -168,7 +167,7 @@ class DSMMClassifier(PairClassifier, MiningNet):
         optimizer: Any = torch.optim.Adam,
         lr: float = 1e-3,
         lr_steps: Sequence[int] = (),
-        criterion: Any = "auto",
+        criterion: Any = "cross-entropy",
         miner: Any = Miner,
         miner_optimizer: Any = torch.optim.Adam,
         miner_lr: float = 3e-4,
@@ -215,10 +214,9 @@ class DSMMClassifier(PairClassifier, MiningNet):
         """The crops that this classifier reads, if it is given images."""
         fitted_on_images = self.__sklearn_is_fitted__() and len(self.input_shape_) > 1
         side = self.input_shape_[-1] if fitted_on_images else self._image_side()
-        is_padded = self.augment and not self._on_sface
-        return framing_of(self._backbone)._replace(
-            size=round(side * (_PADDING if is_padded else 1))
-        )
+        if self.augment and not self._on_sface:
+            side = round(side * _PADDING)
+        return framing_of(self._backbone)._replace(size=side)
 
     @property
     def outside_weights(self) -> bool:
@@ -379,9 +377,8 @@ class DSMMClassifier(PairClassifier, MiningNet):
         file = None
         if self.checkpoint is not None:
             past = [epoch.get("train_loss") for epoch in self.history]
-            file = RunFile(
-                self, data.faces, data.index, data.families, data.kin, data.trusted, past
-            )
+            arrays = data.faces, data.index, data.families, data.kin, data.trusted
+            file = RunFile(self, arrays, past)
         resumed = file is not None and file.read()
 
         train, valid = split(data, self.train_split, self.negatives, self.seed_)

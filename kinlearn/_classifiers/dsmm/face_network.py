@@ -89,11 +89,11 @@ class Projection(nn.Module):
         self.components = nn.Buffer(torch.zeros(_MAP_CELLS * _KEPT_CHANNELS, _WIDTH))
         self.change = nn.Parameter(torch.zeros(_WIDTH, _WIDTH))
 
-    def _reduced(self, maps: Tensor) -> Tensor:
+    def _fewer_channels(self, maps: Tensor) -> Tensor:
         return (maps.flatten(2).mT.to(self.channels.dtype) @ self.channels).flatten(1)
 
     def forward(self, maps: Tensor) -> Tensor:
-        embedded = (self._reduced(maps) - self.mean) @ self.components
+        embedded = (self._fewer_channels(maps) - self.mean) @ self.components
         embedded = embedded + _CHANGE_RATE * embedded @ self.change
         return functional.normalize(embedded) * _WIDTH**0.5
 
@@ -109,7 +109,9 @@ class Projection(nn.Module):
         cells = (maps - maps.mean(dim=0)).movedim(1, 3).flatten(0, 2)
         self.channels.copy_(torch.linalg.eigh(cells.T @ cells).eigenvectors[:, -_KEPT_CHANNELS:])
 
-        faces = np.vstack([self._reduced(block).cpu().numpy() for block in maps_of(pairs.faces)])
+        faces = np.vstack(
+            [self._fewer_channels(block).cpu().numpy() for block in maps_of(pairs.faces)]
+        )
         width = min(_WIDTH, max(2, len(pairs) // _PAIRS_PER_DIMENSION))
         whitening = IntraClassWhitening(width, shrinkage=_SHRINKAGE)
         whitening.fit(pairs.with_faces(faces), np.ones(len(pairs)))

@@ -45,6 +45,10 @@ class MiningNet(WiredNet):
 
     _run_file: RunFile | None = None
 
+    def _setting(self, name: str) -> Any:
+        """Return a parameter's value, with "auto" resolved."""
+        raise NotImplementedError
+
     def _run(
         self,
         data: LabelledPairs,
@@ -126,7 +130,7 @@ class MiningNet(WiredNet):
     def get_loss(self, y_pred: Tensor, y_true: Tensor, X: Any = None, training: bool = True) -> Any:
         """Return each pair's loss, given its logit and 1.0 for kin or 0.0 for non-kin."""
         # A validation batch may hold one class only, in which there is nothing to contrast.
-        is_contrastive = self._setting("criterion") == "contrastive"
+        is_contrastive = self.criterion == "contrastive"
         loss = cross_entropy if is_contrastive and not training else self.criterion_
         return check_losses(loss(y_pred, y_true), y_pred)
 

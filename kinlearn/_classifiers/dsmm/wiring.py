@@ -37,10 +37,6 @@ class WiredNet(NeuralNet):
     seed_: int
     virtual_params_: dict[str, Any]
 
-    def _setting(self, name: str) -> Any:
-        """Return a parameter's value, with "auto" resolved."""
-        raise NotImplementedError
-
     @property
     def _device(self) -> torch.device:
         device: torch.device = next(self.module_.parameters()).device
@@ -94,7 +90,7 @@ class WiredNet(NeuralNet):
 
     def initialize_criterion(self) -> Any:
         """Build the pair loss."""
-        self.criterion_ = as_module(self._setting("criterion"), self.get_params_for("criterion"))
+        self.criterion_ = as_module(self.criterion, self.get_params_for("criterion"))
         return self
 
     def initialize_optimizer(self, triggered_directly: Any = None) -> Any:
