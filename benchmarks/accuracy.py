@@ -6,20 +6,24 @@ import numpy as np
 import torch
 from common import DELTAS, GAMMAS, GRID, main
 from data import KINFACEW, present
-from detector import detector
+from detector import detector, framings
 from metric_learn_jobs import embed_all, with_metric_learn
+from sklearn.frozen import FrozenEstimator
+from sklearn.metrics import roc_curve
 from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 
 from kinlearn import (
     CosineClassifier,
     SSMLClassifierCV,
+    draw_negatives,
     make_verifier,
 )
+from kinlearn._pairs.pipelines import hoist_image_steps
 from kinlearn.evaluation import audit_shortcuts, compare, evaluate
 from kinlearn.evaluation._formats import percent
 from kinlearn.features import HOG, LBP
-from kinlearn.model_selection import KinshipKFold
+from kinlearn.model_selection import KinshipKFold, KinshipShuffleSplit
 from kinlearn.preprocessing import IntraClassWhitening
 
 
@@ -31,11 +35,12 @@ def _recipes(dataset):
         "AUC",
         "ECE",
         "Colour-matched",
+        "Look-alikes",
         "Best threshold",
     ]
     rows = []
 
-    def add(name, result, matched=None):
+    def add(name, result, matched=None, look_alike=None):
         found = result.summary()
         interval = f"{percent(found['low'])} to {percent(found['high'])}"
         figures = [
@@ -44,23 +49,21 @@ def _recipes(dataset):
             percent(found["auc"]),
             percent(found["ece"]),
         ]
-        matched = "n/a" if matched is None else percent(matched.accuracy)
-        rows.append([name, *figures, matched, percent(result.best_threshold_accuracy)])
+        against = ["n/a" if r is None else percent(r.accuracy) for r in (matched, look_alike)]
+        rows.append([name, *figures, *against, percent(result.best_threshold_accuracy)])
         print(dataset, rows[-1], flush=True)
 
     for data in present(dataset):
         audit = audit_shortcuts(data)
         add("colour alone", audit.color, audit.color_matched)
-        names = ["ssml-lbp", "ssml-hog", "dsmm", "fusion"]
-        if torch.cuda.is_available() and dataset != "FIW":
+        names = ["ssml-lbp", "ssml-hog", "dsmm", "fusion", "ssml-face", "fusion-face"]
+        if torch.cuda.is_available():
             names.append("dsmm-paper")
         for name in names:
             audit = audit_shortcuts(data, make_verifier(name, dataset=dataset.lower()))
-            add(name, audit.model, audit.model_matched)
-            if name == "fusion" and "triples" in data:
-                for label, side in zip(("fathers", "mothers"), data.triples.T, strict=True):
-                    add(f"fusion, {label}", audit.model.subset(side))
-                add("fusion, triples", audit.model.for_triples(data.triples))
+            add(name, audit.model, audit.model_matched, audit.model_look_alike)
+            if name == "fusion-face" and "triples" in data:
+                add("fusion-face, triples", audit.model.for_triples(data.triples))
     return headers, rows
 
 
@@ -78,10 +81,6 @@ def tskinface():
 
 def cornell():
     return _recipes("Cornell")
-
-
-def fiw():
-    return _recipes("FIW")
 
 
 def metric_learn():
@@ -143,19 +142,41 @@ def learning():
 
 
 def transfer():
-    sets = present(*KINFACEW, "TSKinFace")
-    model = make_verifier("dsmm")
-    rows = [
-        [
-            a.name,
-            *("n/a" if a is b else percent(evaluate(model, b, train=a).accuracy) for b in sets),
-        ]
-        for a in sets
-    ]
-    return ["Trained on", *(data.name for data in sets)], rows
+    """Trained on all of one set, and tested on all of another."""
+    sets, rows = present(*KINFACEW, "TSKinFace"), []
+    for recipe, source in product(("ssml-lbp", "dsmm", "fusion-face"), sets):
+        model = make_verifier(recipe).fit(source.X, source.y)
+        for target in (data for data in sets if data is not source):
+            results = [evaluate(FrozenEstimator(model), target, adapt=on) for on in (False, True)]
+            best = max(
+                (1 + (t - f).max()) / 2 for f, t, _ in (roc_curve(r.kin, r.scores) for r in results)
+            )
+            figures = map(percent, [*(result.accuracy for result in results), best])
+            rows.append([recipe, source.name, target.name, *figures])
+            print(rows[-1], flush=True)
+    return ["Recipe", "Trained on", "Tested on", "As it is", "Adapted", "Best threshold"], rows
+
+
+def confidence():
+    """Mean confidence and accuracy on new families, for training sets of some sizes."""
+    rows = []
+    for data, recipe in product(present("KinFaceW-II"), ("ssml-lbp", "ssml-hog", "dsmm")):
+        model, X = hoist_image_steps(make_verifier(recipe), data.X)
+        for n_families, n_draws in ((10, 12), (30, 12), (100, 6), (300, 3)):
+            figures = []
+            for seed in range(n_draws):
+                splitter = KinshipShuffleSplit(1, test_size=2 * n_families, random_state=seed)
+                test, train = next(splitter.split(X, data.y))
+                pairs = draw_negatives(X[train[data.y[train] == 1]])
+                plain = Pipeline(model.fit(*pairs).steps)
+                ours, before = (m.predict_proba(X[test]) for m in (model, plain))
+                correct = ours.argmax(axis=1) == data.y[test]
+                figures.append([correct.mean(), ours.max(axis=1).mean(), before.max(axis=1).mean()])
+            rows.append([recipe, n_families, *map(percent, np.mean(figures, axis=0))])
+    return ["Recipe", "Families", "Accuracy", "Confidence", "Confidence of a plain pipeline"], rows
 
 
 if __name__ == "__main__":
-    recipes = [kinfacew_i, kinfacew_ii, tskinface, cornell, fiw]
-    studies = [metric_learn, learning, tuning, transfer]
-    main(__doc__, [*recipes, *studies, detector])
+    recipes = [kinfacew_i, kinfacew_ii, tskinface, cornell]
+    studies = [metric_learn, learning, tuning, transfer, confidence]
+    main(__doc__, [*recipes, *studies, detector, framings])

@@ -1,14 +1,16 @@
-"""The face detector on TSKinFace's source photos, as a section of ``accuracy.py``."""
+"""The face detector on TSKinFace's source photos, as sections of ``accuracy.py``."""
 
 from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 from data import present
-from sklearn.utils import Bunch
 
-from kinlearn import make_verifier
-from kinlearn.evaluation import evaluate
+from kinlearn import load_pretrained
+from kinlearn._classifiers.matrix import scorer_for
+from kinlearn._faces.framing import locate
+from kinlearn._faces.images import read_image
+from kinlearn.evaluation._formats import percent
 from kinlearn.preprocessing import FaceCropper
 
 
@@ -32,38 +34,77 @@ def _match(found, truth):
     return near[errors[near].argmin()] if len(near) else None
 
 
-def detector():
-    rows = []
+def source_photos():
+    """Map each of TSKinFace's source photos to its annotated eyes, if the set is present."""
     for data in present("TSKinFace"):
-        cropper, counts, crops = FaceCropper(), defaultdict(lambda: np.zeros(3)), {}
-        for photo, roles in _annotations(
-            Path(data.paths[0]).parents[2] / "TSKinFace_source"
-        ).items():
-            try:
-                found = cropper.find_eyes(photo)
-            except ValueError as error:  # Its faces count as missed.
-                print(error)
-                found = np.empty((0, 4))
-            matches = {role: _match(found, eyes) for role, eyes in roles.items()}
-            matches = {role: i for role, i in matches.items() if i is not None}
-            counts[photo.parent.name] += len(roles), len(set(matches.values())), len(found)
-            crops |= {
-                f"{photo.stem}-{r}": cropper.crop(photo, found[i]) for r, i in matches.items()
-            }
-        for kind, (faces, hits, boxes) in sorted(counts.items()):
-            rows.append([f"{kind}: annotated faces found", f"{100 * hits / faces:.1f}"])
-            rows.append([f"{kind}: boxes on no annotated face", f"{100 * (1 - hits / boxes):.1f}"])
+        return _annotations(Path(data.paths[0]).parents[2] / "TSKinFace_source")
+    return {}
 
-        # Both kinds of crop are scored on the same pairs: those whose two faces were found.
-        names = [Path(path).stem for path in data.paths]
-        ours = np.array(
-            [crops.get(name, face) for name, face in zip(names, data.X.faces, strict=True)]
-        )
-        usable = np.isin(names, list(crops))[data.X.index].all(axis=1)
-        cv = [(train[usable[train]], test[usable[test]]) for train, test in data.cv]
-        for recipe in ("ssml-lbp", "dsmm"):
-            for kind, faces in (("official", data.X.faces), ("our", ours)):
-                subset = Bunch(**{**data, "X": data.X.with_faces(faces), "cv": cv})
-                accuracy = evaluate(make_verifier(recipe), subset).accuracy
-                rows.append([f"{recipe} on {kind} crops", f"{100 * accuracy:.1f}"])
-    return ["Measure", "Percent"], rows
+
+def _found(cropper, photos):
+    counts = np.zeros(3)
+    for photo, roles in photos:
+        try:
+            found = cropper.find_eyes(photo)
+        except ValueError as error:  # Its faces count as missed.
+            print(error)
+            found = np.empty((0, 4))
+        matches = {_match(found, eyes) for eyes in roles.values()} - {None}
+        counts += len(roles), len(matches), len(found)
+    faces, hits, boxes = counts
+    return [f"{faces:,.0f}", percent(hits / faces), percent(1 - hits / boxes)]
+
+
+def detector():
+    photos = sorted(source_photos().items())
+    jobs = {"YuNet": ("yunet", photos), "Cascade, every 20th photo": ("cascade", photos[::20])}
+    rows = [
+        [name, *_found(FaceCropper(detector=d), part)] for name, (d, part) in jobs.items() if part
+    ]
+    return ["Detector", "Annotated faces", "Found", "Boxes on no annotated face"], rows
+
+
+def _forms(photo, eyes):
+    """Return one face of a group photo in several forms. Each but the first holds it alone."""
+    image, points = read_image(photo), np.sort(eyes.view(complex))
+    centre, side = locate(points, "kinfacew")
+
+    def around(widths):
+        reach = abs(side) * widths / 2 * np.array([-1, -1, 1, 1])
+        box = np.clip(np.tile([centre.real, centre.imag], 2) + reach, 0, image.size * 2)
+        return image.crop(box.round().astype(int).tolist())
+
+    number = 1 + np.searchsorted(
+        np.sort(FaceCropper().find_eyes(photo)[:, 0]), points[0].real - abs(side) / 4
+    )
+    portrait = around(2)
+    return {
+        "whole": f"{photo}#{number}",
+        "As a portrait": portrait,
+        "As a crop": around(1.4),
+        "As a tight crop": around(1),
+        "Turned by a quarter": portrait.rotate(90, expand=True),
+        "Upside down": portrait.rotate(180),
+    }
+
+
+def framings():
+    """How far the pretrained model's log-odds move from those of the face in its whole photo."""
+    model, crops = load_pretrained(), defaultdict(list)
+    for photo, roles in sorted(source_photos().items())[::8]:
+        try:
+            forms = _forms(photo, roles["M"])
+            cut = model[0].transform(list(forms.values()))
+        except ValueError as error:
+            print(error)
+            continue
+        for name, crop in zip(forms, cut, strict=True):
+            crops[name].append(crop)
+    rows = []
+    if whole := crops.pop("whole", None):
+        score, others = scorer_for(model[1:], np.array(whole)), ~np.eye(len(whole), dtype=bool)
+        reference = score(np.array(whole))[others]
+        for name, faces in crops.items():
+            moves = np.abs(score(np.array(faces))[others] - reference) / reference.std()
+            rows.append([name, len(faces), *(f"{q:.2f}" for q in np.quantile(moves, [0.5, 0.9]))])
+    return ["Form", "Faces", "Median change", "Nine in ten under"], rows

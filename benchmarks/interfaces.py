@@ -138,17 +138,22 @@ def _command(*args):
 
 def files():
     model, small = Path(_SCRATCH.name, "model.kin"), _albums()[0]
-    _command("train", small.listing, "-o", model)
+    options = ["--recipe", "ssml-lbp", "--detector", "cascade"]
+    _command("train", small.listing, "-o", model, "--cropped", *options)
     parent, child = small.paths[0]
 
     def run(*args):
-        return partial(_command, *args)
+        return partial(_command, *args, "--cropped", "--n-jobs", 1)
 
     rows = [
         ("load_pairs", None, lambda a: partial(datasets.load_pairs, a.listing)),
         ("load_fiw", None, lambda a: partial(datasets.load_fiw, a.listing, root=a.folder)),
         ("kinlearn benchmark", None, lambda a: run("benchmark", "--dataset", a.listing)),
-        ("kinlearn train", None, lambda a: run("train", a.listing, "-o", a.folder / "new.kin")),
+        (
+            "kinlearn train",
+            None,
+            lambda a: run("train", a.listing, "-o", a.folder / "new.kin", *options),
+        ),
         (
             "kinlearn verify",
             run("verify", model, parent, child),

@@ -3,15 +3,11 @@
 ``with_metric_learn`` runs one of them in an environment of its own, which it makes on first use.
 """
 
-import pickle
-import subprocess
-import sys
-import tempfile
-import time
 import warnings
-from pathlib import Path
+from functools import partial
 
 import numpy as np
+from elsewhere import run_in, serve
 from peers import skimage_lbp
 from PIL import Image
 from sklearn.decomposition import PCA
@@ -19,21 +15,9 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-ENVIRONMENT = Path(__file__).resolve().parents[1] / "build" / "metric-learn"
-
-
-def with_metric_learn(job, *args):
-    """Return the job's result, and its seconds without start-up."""
-    python = ENVIRONMENT / "bin" / "python"
-    if not python.exists():
-        subprocess.run([sys.executable, "-m", "venv", ENVIRONMENT], check=True)
-        packages = ["metric-learn", "scikit-learn<1.8", "scikit-image"]
-        subprocess.run([python, "-m", "pip", "install", "-q", *packages], check=True)
-    with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder, "job.pickle")
-        file.write_bytes(pickle.dumps((job.__name__, args)))
-        subprocess.run([python, __file__, file], check=True)
-        return pickle.loads(file.read_bytes())
+with_metric_learn = partial(
+    run_in, "metric-learn", ["metric-learn", "scikit-learn<1.8", "scikit-image"]
+)
 
 
 def fit_itml(X, y, repeats):
@@ -92,8 +76,4 @@ if __name__ == "__main__":
     import metric_learn  # noqa: F401  Imported before the clock starts.
 
     warnings.simplefilter("ignore")
-    file = Path(sys.argv[1])
-    name, args = pickle.loads(file.read_bytes())
-    start = time.perf_counter()
-    result = globals()[name](*args)
-    file.write_bytes(pickle.dumps((result, time.perf_counter() - start)))
+    serve(globals())

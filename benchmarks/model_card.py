@@ -38,6 +38,10 @@ def _auc(relatives, strangers):
     return roc_auc_score(kin, np.append(relatives, strangers))
 
 
+def _error(kin, probabilities):
+    return calibration_error(kin, probabilities, 0.5 / np.bincount(kin)[1 * kin])
+
+
 def _strangers(kin_pairs, family):
     drawn = np.transpose(
         [
@@ -118,7 +122,7 @@ def card_facts():
     faces, kin = model.describe(test.X), test.X.index[test.y == 1]
     alike = look_alike_strangers(faces.places, kin, find_families(test.X, test.y == 1))
     p = model.predict_proba(test.X.with_index(np.vstack([kin, alike])))[:, 1]
-    error = calibration_error(np.arange(len(p)) < len(kin), p)
+    error = _error(np.arange(len(p)) < len(kin), p)
     twice = [pair for own in _faces_by_person(data).values() for pair in combinations(own[:5], 2)]
     one = [
         model.same_person(model.decision_function(X)).mean()
@@ -153,7 +157,7 @@ def card_persons():
     for n in (1, 2, 3, 5):
         scores = score_persons(model, *data.paths[chosen[:, :, :n]].transpose(1, 0, 2))
         accuracy = ((scores[kin] > 0).mean() + (scores[~kin] <= 0).mean()) / 2
-        figures = accuracy, roc_auc_score(kin, scores), calibration_error(kin, expit(scores))
+        figures = accuracy, roc_auc_score(kin, scores), _error(kin, expit(scores))
         rows.append([n, len(kin), *map(percent, figures)])
     return ["Photos of each", "Pairs of persons", "Accuracy", "AUC", "ECE"], rows
 

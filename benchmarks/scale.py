@@ -79,7 +79,7 @@ def real_data():
 
 def cores():
     data, faces = make_kin_faces(4000), make_kin_faces(12_000, random_state=1).X.faces
-    photos = [np.roll(astronaut(), i, axis=1) for i in range(8)]
+    photos = [np.roll(astronaut(), i, axis=1) for i in range(120)]
 
     def extract(step, X):
         return lambda n: step(n_jobs=n).transform(X)
@@ -93,7 +93,7 @@ def cores():
     with tempfile.TemporaryDirectory() as folder:
         thumbnails = extract(LBP, Album(Path(folder), 12_000, 12_000, 2).paths)
         jobs = {
-            "FaceCropper, 8 photos": extract(FaceCropper, photos),
+            "FaceCropper, 120 photos": extract(FaceCropper, photos),
             "ResNet-18, 4,000 faces": extract(DeepFeatures, faces[:4000]),
             **{f"LBP, the files of {d.name}": extract(LBP, d.X) for d in present("FIW")},
             "LBP, 12,000 files of 64 x 64": thumbnails,
@@ -124,9 +124,7 @@ def start_up():
         commands = {
             "--help": [],
             "benchmark": [],
-            "train": [album.listing, "-o", model],
-            "verify": [model, *album.paths[0]],
-            "search": [model, album.paths.faces[0], folder],
+            "train": [album.listing, "-o", model, "--cropped", "--recipe", "ssml-lbp"],
         }
         imports = [
             "import sklearn",

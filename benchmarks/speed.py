@@ -15,6 +15,7 @@ from common import DELTAS, GAMMAS, GRID, main
 from data import present
 from interfaces import classifiers, files, forms, transformers, workflows
 from metric_learn_jobs import cross_validate_itml, fit_itml, search_itml, with_metric_learn
+from photos import albums, networks, photos_to_scores
 from scale import cores, gallery, real_data, scale, start_up
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -141,6 +142,15 @@ def dsmm_step():
 
 
 if __name__ == "__main__":
-    against_peers = [descriptors, solver, end_to_end, dsmm_step, gallery]
+    against_peers = [
+        networks,
+        photos_to_scores,
+        albums,
+        descriptors,
+        solver,
+        end_to_end,
+        dsmm_step,
+        gallery,
+    ]
     by_size = [transformers, classifiers, forms, workflows, files]
     main(__doc__, [*against_peers, *by_size, scale, real_data, cores, start_up])

@@ -10,7 +10,7 @@ from kinlearn.evaluation import evaluate, evaluate_search
 from kinlearn.evaluation._formats import percent
 from kinlearn.preprocessing import add_cropper
 
-RECIPES = ("ssml-lbp",)
+RECIPES = ("ssml-lbp", "ssml-face")
 
 
 def _search(model, data):

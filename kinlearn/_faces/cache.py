@@ -4,7 +4,7 @@ import hashlib
 import os
 import threading
 from collections import OrderedDict
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from itertools import count
 from typing import Any
 
@@ -75,6 +75,17 @@ class RowCache:
 
 
 cache = RowCache()
+
+
+def remembered(key: Hashable, count: int, compute: Callable[[], list[Array]]) -> list[Array]:
+    """Return the ``count`` arrays that ``compute`` gives, from memory if they are still there."""
+    keys: list[Hashable] = [(key, i) for i in range(count)]
+    if len(known := cache.get(keys)) == count:
+        return [array.copy() for array in known.values()]
+    arrays = [np.ascontiguousarray(array) for array in compute()]
+    for name, array in zip(keys, arrays, strict=True):
+        cache.put([name], array[None], [0])
+    return arrays
 
 
 def file_digest(path: Any) -> Hashable:

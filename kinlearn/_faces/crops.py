@@ -11,7 +11,7 @@ from .._utils.typing import Array
 from .cascade import face_fills, find_faces
 from .decoding import FaceError
 from .face_map import Describer, map_faces
-from .images import read_image, resized
+from .images import read_image, resized, to_uint8
 
 # Up to this side an image is too small to hold more than a face.
 _THUMBNAIL = 128
@@ -34,6 +34,8 @@ def looks_like_crop(image: Image.Image) -> bool:
 
 
 def _read_crop(source: Any, is_vouched: bool, size: int) -> Array:
+    if getattr(source, "shape", None) == (size, size, 3) and (is_vouched or size <= _THUMBNAIL):
+        return to_uint8(source)
     image = read_image(source)
     if not (is_vouched or looks_like_crop(image)):
         raise FaceError(

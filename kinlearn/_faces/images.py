@@ -23,7 +23,7 @@ _LUMA = np.array([19595, 38470, 7471], dtype=np.float32) / 2**16
 _FIRST_VIEW = 960
 
 
-def _to_uint8(array: Array) -> Array:
+def to_uint8(array: Array) -> Array:
     if array.dtype == np.uint8:
         return array
     if array.dtype.kind in "fb":
@@ -51,7 +51,7 @@ def _from_array(face: Any) -> Image.Image:
         raise FaceError(
             f"has the shape {np.shape(face)}, not (height, width) or (height, width, 3)"
         )
-    return Image.fromarray(_to_uint8(array))
+    return Image.fromarray(to_uint8(array))
 
 
 def _as_rgb(image: Image.Image) -> Image.Image:

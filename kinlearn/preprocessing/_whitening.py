@@ -8,16 +8,18 @@ import numpy as np
 from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
+from .._faces.cache import remembered
 from .._pairs.families import count_families, find_families
 from .._pairs.pairs import Pairs
 from .._pairs.steps import PairTransformer
-from .._pairs.validation import as_labels, as_vector_pairs
+from .._pairs.validation import as_labels, as_vector_pairs, digests
 from .._solvers.scatter import difference_covariance, whitening_matrix
 from .._utils.parameters import check_number
 from .._utils.typing import Array
 
 _FEWEST, _USUAL, _MOST = 10, 100, 512
 _FACES_PER_COMPONENT = 25
+_FEWEST_ROWS = 256
 _EXACT_PCA_FEATURES = 512
 
 
@@ -47,8 +49,19 @@ def _principal_axes(faces: Array, mean: Array, count: int) -> Array:
 
 def _project(faces: Array, mean: Array, axes: Array) -> Array:
     """Project in the precision of ``mean``, without a centred copy of all the faces."""
-    step = max(1, 2**19 // faces.shape[1])
+    step, axes = max(_FEWEST_ROWS, 2**19 // faces.shape[1]), axes.astype(mean.dtype, copy=False)
     return np.vstack([(faces[i : i + step] - mean) @ axes.T for i in range(0, len(faces), step)])
+
+
+def _pca(faces: Array, count: int) -> list[Array]:
+    """Return the mean, the axes and the projected faces. A search asks again for each candidate."""
+
+    def compute() -> list[Array]:
+        mean = faces.mean(axis=0, dtype=float)
+        axes = _principal_axes(faces, mean, count)
+        return [mean, axes, _project(faces, mean, axes)]
+
+    return remembered(("pca", digests(faces[None])[0], count), 3, compute)
 
 
 class KinWhitening(PairTransformer):
@@ -147,9 +160,7 @@ class IntraClassWhitening(KinWhitening):
             count = min(2 * count, _MOST) if self.n_components == "wide" else count
         else:
             count = check_scalar(self.n_components, "n_components", Integral, min_val=1)
-        mean = pairs.faces.mean(axis=0, dtype=float)
-        axes = _principal_axes(pairs.faces, mean, count)
-        projected = _project(pairs.faces, mean, axes)
+        mean, axes, projected = _pca(pairs.faces, count)
 
         n_families = count_families(find_families(pairs, kin), pairs.index[kin])
         evidence = np.sqrt(n_families * len(np.unique(pairs.index[kin])) / 2)

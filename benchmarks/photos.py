@@ -1,0 +1,153 @@
+"""Sections of ``speed.py``: from photos to answers, beside OpenCV on the same two files."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from functools import cache, partial
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+from detector import source_photos
+from opencv_jobs import LONGEST, detect_all, embed_all, score_files, with_opencv
+from PIL import Image
+from timing import duration, seconds
+
+from kinlearn import load_pretrained, search_album
+from kinlearn._faces.images import read_image
+from kinlearn._networks import yunet
+from kinlearn._networks.files import pinned_network, pinned_path
+from kinlearn.features import DeepFeatures
+from kinlearn.preprocessing import FaceCropper
+
+_SCRATCH = tempfile.TemporaryDirectory()
+_THRESHOLD = 0.6
+
+
+@cache
+def _photos(count):
+    return [str(photo) for photo in sorted(source_photos())[3::3][:count]]
+
+
+def _network(name):
+    return str(pinned_path(name))
+
+
+def _ratio_row(name, ours, peer, count):
+    """The peer's time leaves out loading its networks, as ours does."""
+    (_, loading), (_, total) = peer(0), min((peer(count) for _ in range(2)), key=lambda r: r[1])
+    own, theirs = seconds(ours) / count, (total - loading) / count
+    print(name, own, theirs, flush=True)
+    return [name, duration(own), duration(theirs), f"{theirs / own:.1f}x"]
+
+
+def networks():
+    if not _photos(60):
+        return [], []
+    images = [read_image(photo) for photo in _photos(60)]
+    for image in images:
+        image.thumbnail((LONGEST, LONGEST))
+    images, graph = [np.asarray(image) for image in images], pinned_network("yunet")
+    cropper, step = FaceCropper(framing="arcface"), DeepFeatures("sface", "fc1", mirror=False)
+    crops = np.array([face.crop for face in cropper.all_faces(_photos(60)) if not face.fault])
+
+    def detect():
+        return [yunet.detect(graph, image, _THRESHOLD) for image in images]
+
+    def their_faces(n):
+        return with_opencv(detect_all, _network("yunet"), images[:n], _THRESHOLD)
+
+    def their_features(n):
+        return with_opencv(embed_all, _network("sface"), crops[: max(n, 1)])
+
+    gaps = []
+    for ours, theirs in zip(detect(), their_faces(len(images))[0], strict=True):
+        if len(ours) != len(theirs):
+            raise RuntimeError(f"Found {len(ours)} faces where OpenCV finds {len(theirs)}.")
+        points = [[f.centre - f.extent / 2, f.extent, *f.landmarks] for f in ours]
+        gaps += np.abs(np.array(points).view(float).ravel() - theirs[:, :14].ravel()).tolist()
+    error = np.abs(step.transform(crops) - their_features(len(crops))[0]).max()
+    rows = [
+        [
+            *_ratio_row("YuNet, a photo", detect, their_faces, len(images)),
+            f"{max(gaps):.0e} pixels",
+        ],
+        [
+            *_ratio_row(
+                "SFace, a face", partial(step.transform, crops), their_features, len(crops)
+            ),
+            f"{error:.0e}",
+        ],
+    ]
+    return ["Job", "kinlearn", "OpenCV", "Ratio", "Largest difference"], rows
+
+
+def _portraits(name, size, widths, count):
+    """Write photos of one size, each with one real face. ``widths`` of it span the short side."""
+    paths, side = [], round(min(size) / widths)
+    texture = np.random.default_rng(0).integers(256, size=(size[1] // 6, size[0] // 6, 3))
+    background = Image.fromarray(texture.astype(np.uint8) // 4 + 90).resize(size)
+    for face in FaceCropper(256, framing="arcface").all_faces(_photos(60)):
+        if len(paths) < count and not face.fault:
+            photo = background.copy()
+            photo.paste(
+                Image.fromarray(face.crop).resize((side, side)),
+                ((size[0] - side) // 2, (size[1] - side) // 2),
+            )
+            photo.save(path := f"{_SCRATCH.name}/{name}-{len(paths)}.jpg", quality=90)
+            paths.append(path)
+    return paths
+
+
+def photos_to_scores():
+    model, rows = load_pretrained(), []
+    for name, *shape in (
+        ("Crops of 112 pixels", (112, 112), 1, 100),
+        ("Web photos, 1024 x 768", (1024, 768), 2.5, 60),
+        ("12 megapixels", (4032, 3024), 3, 16),
+        ("48 megapixels", (8064, 6048), 3, 8),
+    ) * bool(_photos(60)):
+        paths = _portraits(name, *shape)
+        ours = partial(model.predict_proba, np.reshape(paths, (-1, 2)))
+
+        def theirs(n):
+            return with_opencv(score_files, _network("yunet"), _network("sface"), paths[:n])
+
+        rows.append(_ratio_row(name, ours, theirs, len(paths)))
+    return ["One photo", "kinlearn", "OpenCV", "Ratio"], rows
+
+
+def albums():
+    if not (photos := _photos(120)):
+        return [], []
+    model, (probe, other) = load_pretrained(), _portraits("probe", (1024, 768), 2.5, 2)
+
+    def search(n_jobs):
+        return seconds(partial(search_album, model, probe, photos, n_jobs=n_jobs), 2)
+
+    def process(*args):
+        return seconds(
+            partial(subprocess.run, [sys.executable, *args], check=True, capture_output=True), 5
+        )
+
+    def detect(detector):
+        return seconds(lambda: [*map(FaceCropper(detector=detector).find_eyes, photos[:16])], 1)
+
+    one, two = search(1), search(2)
+    with patch.dict(os.environ, KINLEARN_CACHE_DIR=str(Path(_SCRATCH.name, "cache"))):
+        again = search(1)
+    jobs = {
+        "Every face of 16 group photos: the cascade, and YuNet": (
+            detect("cascade"),
+            detect("yunet"),
+        ),
+        "Searching 120 group photos: one core, and two": (one, two),
+        "The same on one core: the first time, and from the disk cache": (one, again),
+        "In a new process: ``kinlearn verify A B``, and ``import sklearn``": (
+            process("-m", "kinlearn", "verify", probe, other),
+            process("-c", "import sklearn"),
+        ),
+    }
+    rows = [[name, duration(a), duration(b), f"{a / b:.2f}x"] for name, (a, b) in jobs.items()]
+    return ["Comparison", "First", "Second", "Ratio"], rows

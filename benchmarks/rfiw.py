@@ -1,0 +1,91 @@
+"""Regenerate the results on RFIW's test list, with thresholds from its validation list."""
+
+from functools import cache
+
+from common import main
+from sklearn.pipeline import make_pipeline
+
+from kinlearn import CosineClassifier, DSMMClassifier, make_verifier
+from kinlearn._utils.workers import using_workers
+from kinlearn.datasets import load_rfiw
+from kinlearn.evaluation import evaluate
+from kinlearn.evaluation._benchmark import run_benchmark
+from kinlearn.evaluation._formats import percent
+from kinlearn.preprocessing import add_cropper
+
+PLAIN = "ssml-face, look_alikes=False"
+
+
+@cache
+def _sets():
+    return {name: load_rfiw(name) for name in ("train", "validation", "test")}
+
+
+def _others():
+    return {name: _sets()[name] for name in ("train", "validation")}
+
+
+@cache
+def _benchmark(name):
+    recipe = name.split(",")[0]
+    model = make_verifier(recipe, look_alikes=False if name == PLAIN else None)
+    return run_benchmark(_sets()["test"], add_cropper(model), recipe, **_others())
+
+
+def _figures(result):
+    found = result.summary()
+    interval = f"{percent(found['low'])} to {percent(found['high'])}"
+    print(found, flush=True)
+    return [percent(found["accuracy"]), interval, percent(found["auc"])]
+
+
+def rfiw():
+    rows = [
+        [
+            name,
+            *_figures((found := _benchmark(name)).result),
+            percent(found.audit.model_look_alike.accuracy),
+        ]
+        for name in ("ssml-lbp", "ssml-face", PLAIN, "fusion-face")
+    ]
+    return ["Recipe", "Accuracy", "95% interval", "AUC", "Look-alikes"], rows
+
+
+def rfiw_relations():
+    names = ("ssml-face", "fusion-face")
+    parts = [_benchmark(name).result.groups("relation") for name in names]
+    rows = [
+        [relation, len(part.rows), *(percent(groups[relation].accuracy) for groups in parts)]
+        for relation, part in parts[0].items()
+    ]
+    return ["Relation", "Pairs", *names], rows
+
+
+def rfiw_classifiers():
+    """Other classifiers on the whitened features of "ssml-face"."""
+    steps = [step for _, step in make_verifier("ssml-face").steps[:-1]]
+    classifiers = {
+        "Cosine": CosineClassifier(),
+        'Cosine, normalize="nearest"': CosineClassifier(normalize="nearest"),
+        "DSMM": DSMMClassifier(),
+    }
+    rows = [
+        [name, *_figures(evaluate(make_pipeline(*steps, classifier), _sets()["test"], **_others()))]
+        for name, classifier in classifiers.items()
+    ]
+    return ["Classifier", "Accuracy", "95% interval", "AUC"], rows
+
+
+def rfiw_tuned():
+    """The fusion with one more member: DSMM, which trains SFace's last blocks."""
+    model = make_verifier("fusion-face")
+    model[-1].estimators.append(("tuned", DSMMClassifier(module__backbone="sface")))
+    figures = _figures(evaluate(model, _sets()["test"], **_others()))
+    return ["Model", "Accuracy", "95% interval", "AUC"], [
+        ["fusion-face and DSMM on SFace", *figures]
+    ]
+
+
+if __name__ == "__main__":
+    with using_workers(-1):
+        main(__doc__, [rfiw, rfiw_relations, rfiw_classifiers, rfiw_tuned])
