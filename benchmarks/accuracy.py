@@ -56,7 +56,7 @@ def _recipes(dataset):
     for data in present(dataset):
         audit = audit_shortcuts(data)
         add("colour alone", audit.color, audit.color_matched)
-        names = ["ssml-lbp", "ssml-hog", "dsmm", "fusion", "ssml-face", "fusion-face"]
+        names = ["ssml-lbp", "ssml-hog", "dsmm", "ssml-face", "fusion-face"]
         if torch.cuda.is_available():
             names.append("dsmm-paper")
         for name in names:
@@ -81,6 +81,13 @@ def tskinface():
 
 def cornell():
     return _recipes("Cornell")
+
+
+def fusion():
+    """The fusion of general image networks, which takes crops as they are."""
+    sets = present(*KINFACEW, "TSKinFace")
+    figures = [percent(evaluate(make_verifier("fusion"), data).accuracy) for data in sets]
+    return ["Recipe", *(data.name for data in sets)], [["fusion", *figures]]
 
 
 def metric_learn():
@@ -109,7 +116,7 @@ def metric_learn():
 def tuning():
     """The path estimator against a grid search over the same 20 settings, both inside each fold."""
     models = {
-        "GridSearchCV": GridSearchCV(make_verifier(), GRID, cv=KinshipKFold(5)),
+        "GridSearchCV": GridSearchCV(Pipeline(make_verifier().steps), GRID, cv=KinshipKFold(5)),
         "SSMLClassifierCV": make_pipeline(
             LBP(), IntraClassWhitening(), SSMLClassifierCV(DELTAS, GAMMAS)
         ),
@@ -132,7 +139,7 @@ def learning():
     rows = []
     for data in present(*KINFACEW):
         for name in ("ssml-lbp", "ssml-hog"):
-            ssml = make_verifier(name)
+            ssml = Pipeline(make_verifier(name).steps)
             tuned = make_pipeline(ssml[0], GridSearchCV(cosine, grid, cv=KinshipKFold(4)))
             results = [evaluate(model, data) for model in (ssml, tuned)]
             gain, low, high, _ = (f"{100 * value:+.1f}" for value in compare(*results))
@@ -177,6 +184,6 @@ def confidence():
 
 
 if __name__ == "__main__":
-    recipes = [kinfacew_i, kinfacew_ii, tskinface, cornell]
+    recipes = [kinfacew_i, kinfacew_ii, tskinface, cornell, fusion]
     studies = [metric_learn, learning, tuning, transfer, confidence]
     main(__doc__, [*recipes, *studies, detector, framings])

@@ -62,7 +62,7 @@ CONDITIONS = {
     "dithered*": lambda image: (
         image.convert("1").convert("RGB").filter(ImageFilter.GaussianBlur(0.7))
     ),
-    "sharpened*": lambda image: image.filter(ImageFilter.UnsharpMask(3, 300)),
+    "sharpened": lambda image: image.filter(ImageFilter.UnsharpMask(3, 300)),
     "striped*": _striped,
     "dark*": lambda image: image.point(lambda value: 255 * 0.6 * (value / 255) ** 2),
 }

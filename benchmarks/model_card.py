@@ -142,24 +142,33 @@ def card_facts():
 
 
 def card_persons():
-    """Persons with five photos or more, so that every row has the same pairs of persons."""
-    model, data = pretrained(), subset("validation")
-    faces = {person: own for person, own in _faces_by_person(data).items() if len(own) >= 5}
+    """The listed pairs whose persons have five photos each, none of them shared."""
+    model, data, rng = pretrained(), subset("validation"), _random()
+    faces, chosen, labels = _faces_by_person(data), [], []
     photo = np.array([Path(path).name.split("_")[0] for path in data.paths])
-    links = [(a, b, y) for (a, b), y in zip(data.persons[data.X.index], data.y, strict=True)]
-    chosen, labels = [], []
-    for a, b, y in sorted({link for link in links if link[0] in faces and link[1] in faces}):
-        first = faces[a][:5]
-        if len(second := [face for face in faces[b] if photo[face] not in photo[first]][:5]) == 5:
+
+    def photos_of(face):
+        return [face, *(f for f in rng.permutation(faces[data.persons[face]]) if f != face)]
+
+    for (a, b), y in zip(data.X.index, data.y, strict=True):
+        first = photos_of(a)[:5]
+        second = [face for face in photos_of(b) if photo[face] not in photo[first]][:5]
+        if len(first) == len(second) == 5:
             chosen.append((first, second))
             labels.append(y == 1)
     chosen, kin, rows = np.array(chosen), np.array(labels), []
+    crops = model[0].transform(data.X).faces
     for n in (1, 2, 3, 5):
-        scores = score_persons(model, *data.paths[chosen[:, :, :n]].transpose(1, 0, 2))
+        scores = np.concatenate(
+            [
+                score_persons(model[1:], *crops[part[:, :, :n].swapaxes(0, 1)])
+                for part in np.array_split(chosen, 8)
+            ]
+        )
         accuracy = ((scores[kin] > 0).mean() + (scores[~kin] <= 0).mean()) / 2
         figures = accuracy, roc_auc_score(kin, scores), _error(kin, expit(scores))
         rows.append([n, len(kin), *map(percent, figures)])
-    return ["Photos of each", "Pairs of persons", "Accuracy", "AUC", "ECE"], rows
+    return ["Photos of each", "Pairs", "Accuracy", "AUC", "ECE"], rows
 
 
 def _refused(model, faces):

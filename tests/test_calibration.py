@@ -215,11 +215,14 @@ def test_many_families_move_a_corrected_model_to_their_collection(base):
     assert_allclose(scores, everything[found])
 
 
-def test_several_photos_of_each_person_say_more_and_copies_do_not():
+@pytest.mark.parametrize("look_alikes", [False, True])
+def test_several_photos_of_each_person_say_more_and_copies_do_not(look_alikes):
     rng = np.random.default_rng(0)
     persons = rng.normal(size=(900, 1, 1, 40)) + 1.2 * rng.normal(size=(900, 2, 1, 40))
     photos = persons + 1.4 * rng.normal(size=(900, 2, 4, 40))
-    model = calibrated(CosineClassifier()).fit(*draw_negatives(photos[:300, :, 0]))
+    model = calibrated(CosineClassifier(), look_alikes=look_alikes).fit(
+        *draw_negatives(photos[:300, :, 0])
+    )
     first, second = photos[300:, 0], np.concatenate([photos[300:600, 1], photos[:300, 1]])
     kin = np.arange(600) < 300
     one, four = (score_persons(model, first[:, :n], second[:, :n]) for n in (1, 4))

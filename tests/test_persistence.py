@@ -61,6 +61,14 @@ def test_a_version_1_file_from_the_command_scores_whole_photos_as_it_did():
     assert_allclose(scores, [0.0857655, -1.98690136, 1.538814, 3.75498276], atol=1e-3)
 
 
+def test_a_version_2_file_scores_as_when_it_was_written():
+    """It is "ssml-face" on synthetic faces, and names its two networks by their hashes."""
+    with np.load(DATA / "v1-expected.npz") as expected:
+        photos = fixture_photos(expected["faces"])
+    scores = kinlearn.load(DATA / "v2-face.kin").decision_function(photos)
+    assert_allclose(scores, [-0.4298, -4.2716, -2.1314, 2.6546], atol=0.02)
+
+
 def test_plain_scikit_learn_steps_are_stored_too(faces):
     steps = PerFace(make_pipeline(make_union(HOG(), ColorStatistics()), StandardScaler()))
     model = make_pipeline(steps, CosineClassifier()).fit(faces.X, faces.y)

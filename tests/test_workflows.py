@@ -23,6 +23,7 @@ from sklearn.preprocessing import FunctionTransformer
 import kinlearn
 from kinlearn import CosineClassifier, FusionClassifier, Pairs, SSMLClassifier, make_verifier
 from kinlearn._faces.cache import cache
+from kinlearn._names import RECIPES
 from kinlearn.datasets import make_kin_faces
 from kinlearn.evaluation import evaluate
 from kinlearn.features import HOG, LBP
@@ -90,9 +91,7 @@ def test_unrelated_faces_score_at_chance():
     assert result.accuracy == pytest.approx(0.5, abs=0.05)
 
 
-@pytest.mark.parametrize(
-    "recipe", ["ssml-lbp", "ssml-hog", "ssml-paper-lbp", "ssml-paper-hog", "dsmm", "fusion"]
-)
+@pytest.mark.parametrize("recipe", [name for name in RECIPES if name != "dsmm-paper"])
 def test_each_recipe_learns_and_survives_a_model_file(recipe, request):
     if not recipe.startswith("ssml"):
         request.getfixturevalue("pretrained")

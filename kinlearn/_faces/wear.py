@@ -8,6 +8,7 @@ from PIL import Image, ImageFilter
 from xxhash import xxh3_64_intdigest
 
 from .._utils.typing import Array
+from .framing import warp
 
 Generator = np.random.Generator
 _RESAMPLINGS = [Image.Resampling[name] for name in ("NEAREST", "BILINEAR", "BICUBIC", "LANCZOS")]
@@ -34,6 +35,11 @@ def _stretched(image: Image.Image, rng: Generator) -> Image.Image:
     rim = image.width * rng.uniform(0.04, 0.1)
     x, y = (rim, 0) if rng.random() < 0.7 else (0, rim)
     return image.resize(image.size, box=(x, y, image.width - x, image.height - y))
+
+
+def _sharpened(image: Image.Image, rng: Generator) -> Image.Image:
+    radius, percent = image.width * _between(rng, 0.008, 0.03), round(_between(rng, 80, 400))
+    return image.filter(ImageFilter.UnsharpMask(radius, percent))
 
 
 def _shrunk(image: Image.Image, rng: Generator) -> Image.Image:
@@ -97,7 +103,6 @@ def _grainy(image: Image.Image, rng: Generator) -> Image.Image:
 
 
 def _compressed(image: Image.Image, rng: Generator) -> Image.Image:
-    """Compress off the crop's own grid, since a photo is compressed before it is aligned."""
     side, file = round(image.width * rng.uniform(0.6, 1.1)), io.BytesIO()
     kind, quality = str(rng.choice(["JPEG", "JPEG", "WEBP"])), round(_between(rng, 4, 30))
     image.resize((side, side)).save(file, kind, quality=quality, method=0)
@@ -107,17 +112,26 @@ def _compressed(image: Image.Image, rng: Generator) -> Image.Image:
 # In the order in which they befall a photograph.
 _HARMS: tuple[Callable[[Image.Image, Generator], Image.Image], ...] = (
     *(_blurred, _shaken, _shrunk, _smoothed, _toned, _faded, _dusty, _grainy, _banded),
-    *(_compressed, _stretched, _trimmed),
+    *(_sharpened, _compressed, _stretched, _trimmed),
 )
 _FURTHER_HARM = 0.08
+# This share of conditions is harmed at a side in this range, and slightly tilted on the way back.
+_RESAMPLED, _PHOTO_SIDES, _TILT = 0.7, (90, 150), 0.02
 
 
 def worn(crop: Array, condition: int) -> Array:
-    """Return a crop with one or more harms. Crops with one ``condition`` are harmed alike."""
-    image, rng = Image.fromarray(crop), np.random.default_rng(condition)
+    """Return a crop with one or more harms. Crops with one ``condition`` are harmed alike.
+
+    A photo is harmed before it is aligned, so the harm is done on another grid of pixels.
+    """
+    rng, size = np.random.default_rng(condition), len(crop)
     chosen = rng.random(len(_HARMS)) < _FURTHER_HARM
     chosen[condition % len(_HARMS)] = True
+    side = round(_between(rng, *_PHOTO_SIDES)) if rng.random() < _RESAMPLED else size
+    image = Image.fromarray(crop).resize((side, side))
     for harm, applies in zip(_HARMS, chosen, strict=True):
         if applies:
             image = harm(image, rng)
-    return np.asarray(image)
+    if side == size:
+        return np.asarray(image)
+    return np.asarray(warp(image, side / 2 * (1 + 1j), side / size * np.exp(_TILT * 1j), size))

@@ -18,7 +18,7 @@ from .._pairs.pipelines import unwrapped
 from .._utils.typing import Array
 from .._utils.workers import using_workers
 from ..preprocessing import FaceCropper, add_cropper
-from .persons import sharpening
+from .persons import score_persons
 
 _FACES_AT_ONCE = 128
 
@@ -91,7 +91,7 @@ def search_album(
     photos, left_out, n_faces = as_faces(photos), {}, 0
     with using_workers(n_jobs):
         probes = cropper.transform(unpaired(sources, cropped=cropped))
-        score, factor = scorer_for(rest, probes), sharpening(rest, probes, [probes.index[:, 0]])[0]
+        score = scorer_for(rest, probes)
 
         def usable() -> Iterator[Any]:
             for face in cropper.all_faces(photos, cropped=cropped):
@@ -104,11 +104,21 @@ def search_album(
         faces = usable()
         while block := list(islice(faces, _FACES_AT_ONCE)):
             crops = unpaired(np.stack([face.crop for face in block]), cropped=True)
-            scores = (factor * score(crops).mean(axis=0)).tolist()
+            scores = score(crops).mean(axis=0).tolist()
             found = (Match(face.name, s, face.crop) for face, s in zip(block, scores, strict=True))
             best = nlargest(k, [*best, *found], key=lambda match: match.log_odds)
             n_faces += len(block)
+        if best and len(sources) > 1:
+            best = _as_persons(rest, probes.faces, best)
     return AlbumSearch(best, left_out, n_faces, probes.faces)
+
+
+def _as_persons(model: Any, probes: Array, matches: list[Match]) -> list[Match]:
+    """Score the best faces again, against the probe's photos as one person."""
+    seconds = [match.crop[None] for match in matches]
+    scores = score_persons(model, [probes] * len(matches), seconds, cropped=True).tolist()
+    again = (match._replace(log_odds=s) for match, s in zip(matches, scores, strict=True))
+    return sorted(again, key=lambda match: -match.log_odds)
 
 
 def _is_same_face(name: str, probe: Any) -> bool:

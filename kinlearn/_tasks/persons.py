@@ -1,40 +1,70 @@
 """Judging two persons by several photos of each."""
 
+from itertools import product
 from typing import Any
 
 import numpy as np
 from sklearn.utils import check_consistent_length
 
 from .._classifiers.base import PairScorer, pair_scores, unit_length
+from .._classifiers.calibration.judge import Described
+from .._classifiers.calibration.scale import Rated
 from .._classifiers.matrix import embed_faces, split_steps
-from .._pairs.pairs import Pairs, is_encoded, join_faces
+from .._pairs.pairs import Pairs, is_encoded, join_faces, unpaired
 from .._utils.typing import Array
 from .gallery import face_list
 
-# Averaging takes out the noise of single photos, so the same mean says more. It is divided by the
-# two persons' agreement to this power, which was fitted on RFIW's validation families.
-_SHARPENING = 0.5
+# A person's agreement is the mean cosine among their photos: 1 for one photo, or for its copies.
 # Photos that agree less than this are more likely of several persons than informative.
-_LEAST_AGREEMENT = 0.4
+_LEAST_AGREEMENT = 0.25
+# Averaging takes out the noise of single photos, so the log-odds are divided by a power of each
+# person's agreement. A mean face must also score higher, by this much for its disagreement. All
+# three were fitted on RFIW's validation families.
+_POWER_FOR_FACES, _POWER_FOR_SCORES, _HANDICAP = 0.43, 0.6, 0.85
 
 
-def sharpening(estimator: Any, pairs: Pairs, persons: list[Array]) -> Array:
-    """Return each person's factor on the log-odds: 1 for one photo, or for its copies.
+def _means(values: Array, sizes: Array) -> Array:
+    """Average runs of rows with these lengths."""
+    sums = np.add.reduceat(values, np.cumsum(sizes) - sizes)
+    return (sums.T / sizes).T
 
-    A person's agreement is the mean cosine among their photos, which are rows of ``pairs.faces``.
-    """
-    if max(map(len, persons)) == 1 or not isinstance(split_steps(estimator)[1], PairScorer):
-        return np.ones(len(persons))
-    vectors = unit_length(embed_faces(estimator, pairs))
-    agreement = [np.square(vectors[rows].mean(axis=0)).sum() for rows in persons]
-    return np.maximum(agreement, _LEAST_AGREEMENT) ** -_SHARPENING
+
+def _agreement(vectors: Array, sizes: Array) -> Array:
+    agreement = np.square(_means(unit_length(vectors), sizes)).sum(axis=1)
+    return np.where(sizes > 1, np.maximum(agreement, _LEAST_AGREEMENT), 1)
+
+
+def _by_mean_faces(model: Any, faces: Pairs, sizes: Array) -> tuple[Array, Array]:
+    """Return the log-odds of the first half of the persons with the second, and their divisors."""
+    own, places, allowance, _ = model.describe(faces)
+    agreement, n = _agreement(own, sizes), len(sizes) // 2
+    persons = Described(
+        _means(own, sizes) / np.sqrt(agreement)[:, None],
+        _means(places, sizes),
+        _means(allowance, sizes),
+        _HANDICAP * (1 - agreement),
+    )
+    first, second = model.sides(persons)
+    return model.slope_ * (
+        np.vecdot(first[:n], second[n:]) - model.threshold_
+    ), agreement**_POWER_FOR_FACES
+
+
+def _by_mean_scores(model: Any, faces: Pairs, sizes: Array) -> tuple[Array, Array]:
+    """Like ``_by_mean_faces``, for any pair classifier."""
+    rows, n = np.split(np.arange(sizes.sum()), np.cumsum(sizes)[:-1]), len(sizes) // 2
+    index = [pair for a, b in zip(rows[:n], rows[n:], strict=True) for pair in product(a, b)]
+    means = _means(pair_scores(model, faces.with_index(index)), sizes[:n] * sizes[n:])
+    if not isinstance(model, PairScorer):
+        return means, np.ones(len(sizes))
+    return means, _agreement(embed_faces(model, faces), sizes) ** _POWER_FOR_SCORES
 
 
 def score_persons(estimator: Any, first: Any, second: Any, *, cropped: bool = False) -> Array:
     """Score pairs of persons, each of whom is given by one or more photos.
 
-    The log-odds of all pairs of their photos are averaged. The mean is then made surer by as much
-    as each person's photos differ from each other, so that copies of one photo add nothing.
+    Each person's photos are averaged. The result is made surer by as much as those photos differ
+    from each other, so that copies of one photo add nothing.
 
     Parameters
     ----------
@@ -67,11 +97,10 @@ def score_persons(estimator: Any, first: Any, second: Any, *, cropped: bool = Fa
         )
     groups = [face_list(faces, "Each person") for faces in (*first, *second)]
     sizes = np.array([len(faces) for faces in groups])
-    persons, n = np.split(np.arange(sizes.sum()), np.cumsum(sizes)[:-1]), len(first)
-    grids = (
-        np.stack(np.meshgrid(a, b), axis=-1) for a, b in zip(persons[:n], persons[n:], strict=True)
-    )
-    index = np.vstack([grid.reshape(-1, 2) for grid in grids])
-    pairs, counts = Pairs(join_faces(*groups), index, cropped=cropped), sizes[:n] * sizes[n:]
-    means = np.add.reduceat(pair_scores(estimator, pairs), np.cumsum(counts) - counts) / counts
-    return means * sharpening(estimator, pairs, persons).reshape(2, n).prod(axis=0)
+    faces, (steps, model) = unpaired(join_faces(*groups), cropped=cropped), split_steps(estimator)
+    for step in steps:
+        faces = step.transform(faces)
+    is_judged = isinstance(model, Rated) and model.look_alikes
+    join = _by_mean_faces if is_judged else _by_mean_scores
+    log_odds, divisors = join(model, faces, sizes)
+    return log_odds / divisors.reshape(2, -1).prod(axis=0)

@@ -18,7 +18,7 @@ from ..._solvers.scatter import whitening_matrix
 from ..._utils.typing import Array
 
 FACES_PER_CONDITION = 10
-_N_CONDITIONS = (96, 252)
+_N_CONDITIONS = (104, 260)
 _N_CENTRES, _KERNEL_WIDTH, _RIDGE = 100, 6.0, 0.1
 # A picture unlike any that was seen gets that guess, plus this quantile of all gains.
 _UNKNOWN = 0.8
@@ -41,7 +41,7 @@ def wear_out(crops: Array) -> tuple[Array, Pairs]:
         [np.resize(np.argsort(lots * mixer), FACES_PER_CONDITION) for mixer in mixers]
     )
     conditions = np.arange(n_conditions).repeat(FACES_PER_CONDITION).tolist()
-    copies = map_faces(unpaired(crops[rows]), worn, key="worn copies", arguments=conditions)
+    copies = map_faces(unpaired(crops[rows]), worn, key="wear", arguments=conditions)
     return rows, unpaired(copies, cropped=True)
 
 

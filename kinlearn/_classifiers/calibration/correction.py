@@ -39,12 +39,14 @@ class _Local(NamedTuple):
         shared = (own[kin_pairs[:, 0]] - centre).T @ (own[kin_pairs[:, 1]] - centre)
         return cls(centre, (shared + shared.T) / max(float(np.linalg.norm(shared)), 1e-12))
 
-    def sides(self, faces: Described, weights: Any) -> tuple[Array, Array]:
-        """Like ``Described.sides``, for a weighted sum of its centred score and the local one."""
-        own = faces.own - self.centre
-        first, second = faces._replace(own=own).sides()
+    def centred(self, faces: Described) -> Described:
+        return faces._replace(own=faces.own - self.centre)
+
+    def sides(self, centred: Described, weights: Any) -> tuple[Array, Array]:
+        """Like ``Described.sides``, for a weighted sum of its score and the local one."""
+        first, second = centred.sides()
         first *= weights[0]
-        first[:, : own.shape[1]] += weights[1] * own @ self.shared
+        first[:, : len(self.shared)] += weights[1] * centred.own @ self.shared
         return first, second
 
 
@@ -76,6 +78,7 @@ class CorrectedClassifier(Rated, MetaEstimatorMixin, PairClassifier):
     0.25
     """
 
+    look_alikes = True
     _stored = ("centre_", "shared_", "weights_", "trust_")
 
     def __init__(self, estimator: Any, *, prior_families: float = 30.0) -> None:
@@ -112,23 +115,28 @@ class CorrectedClassifier(Rated, MetaEstimatorMixin, PairClassifier):
         self.classes_ = classes
         return self
 
-    def _sides(self, pairs: Pairs) -> tuple[Array, Array]:
+    def describe(self, pairs: Pairs) -> Described:
+        """Return each face's own part, broad looks and condition."""
         check_is_fitted(self, "classes_")
-        return _Local(self.centre_, self.shared_).sides(self._base.describe(pairs), self.weights_)
+        return _Local(self.centre_, self.shared_).centred(self._base.describe(pairs))
+
+    def sides(self, faces: Described) -> tuple[Array, Array]:
+        """Return vectors for first and second faces, whose dot product is ``pair_similarity``."""
+        return _Local(self.centre_, self.shared_).sides(faces, self.weights_)
 
     def pair_similarity(self, X: Any) -> Array:
         """Return each pair's score before calibration. Larger means more alike."""
         pairs = as_pairs(X)
-        return paired_dot(*self._sides(pairs), pairs.index)
+        return paired_dot(*self.sides(self.describe(pairs)), pairs.index)
 
     def scorer(self, first: Pairs) -> Scorer:
         """Return a function that scores all of ``first``'s faces with all that it is given."""
-        ours = self._sides(first)[0]
-        return lambda second: self._log_odds(ours @ self._sides(second)[1].T)
+        ours = self.sides(self.describe(first))[0]
+        return lambda second: self._log_odds(ours @ self.sides(self.describe(second))[1].T)
 
     def embed(self, pairs: Pairs) -> Array:
         """Return a vector for each face, such that relatives' vectors point the same way."""
-        return self._base.embed(pairs) - self.centre_
+        return self.describe(pairs).own
 
 
 def _held_out(faces: Described, index: Array, kin: Array, family: Array) -> tuple[Array, Array]:
@@ -140,7 +148,9 @@ def _held_out(faces: Described, index: Array, kin: Array, family: Array) -> tupl
             local = _Local.fit(faces.own, learned, count_families(family, learned))
             rows = np.vstack([tested, look_alike_strangers(faces.places, tested, family)])
             scores.append(
-                np.transpose([paired_dot(*local.sides(faces, w), rows) for w in np.eye(2)])
+                np.transpose(
+                    [paired_dot(*local.sides(local.centred(faces), w), rows) for w in np.eye(2)]
+                )
             )
             labels.append(np.arange(len(rows)) < len(tested))
     return np.vstack(scores), np.concatenate(labels)

@@ -24,15 +24,19 @@ class WornCopies(NamedTuple):
 
 
 class Described(NamedTuple):
-    """Two faces score ``own . own - |place - place|^2 - allowance * allowance``."""
+    """Two faces score ``own . own - |place - place|^2 - allowance * allowance``.
+
+    Each also pays its ``handicap``, which is 0 for a single photo.
+    """
 
     own: Array
     places: Array
     allowance: Array
+    handicap: Array | float = 0.0
 
     def sides(self) -> tuple[Array, Array]:
         """Return vectors for the first and the second face, whose dot product is the score."""
-        length, one = -np.square(self.places).sum(axis=1), np.ones(len(self.own))
+        length, one = -np.square(self.places).sum(axis=1) - self.handicap, np.ones(len(self.own))
         return (
             np.column_stack([self.own, 2 * self.places, -self.allowance, length, one]),
             np.column_stack([self.own, self.places, self.allowance, one, length]),

@@ -168,6 +168,10 @@ class CalibratedPipeline(Rated, PairScorer, Pipeline):
             return embed_faces(self._plain(), pairs)
         return self.describe(pairs).own
 
+    def sides(self, faces: Described) -> tuple[Array, Array]:
+        """Return vectors for first and second faces, whose dot product is ``pair_similarity``."""
+        return faces.sides()
+
     @property
     def needs_crops(self) -> bool:
         """Whether the pictures themselves must reach this pipeline, and not only their features."""

@@ -72,8 +72,12 @@ class Scale(NamedTuple):
 
 
 class Rated(Stored):
-    """A model whose log-odds come from a ``Scale``."""
+    """A model whose log-odds come from a ``Scale``.
 
+    With ``look_alikes`` it also has ``describe`` and ``sides``, the two halves of its score.
+    """
+
+    look_alikes: bool
     scale_: Scale
 
     @property
