@@ -1,4 +1,7 @@
-"""Sections of ``speed.py``: every interface, from one pair to ten times FIW's number of pairs."""
+"""Time every interface, from one pair to three million, and print the tables.
+
+This is for finding the slowest path. Run it with ``OMP_NUM_THREADS=1`` on a quiet machine.
+"""
 
 import io
 import tempfile
@@ -7,14 +10,31 @@ from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
+from common import main
+from data import LOADERS, present
 from inputs import Album
+from scale import timed_row
+from skimage.data import astronaut
 from sklearn.base import clone
 from sklearn.decomposition import PCA
 from sklearn.model_selection import GridSearchCV
 from timing import duration, peak_memory, seconds
 
 import kinlearn
-from kinlearn import _cli, datasets, evaluation, features, model_selection, preprocessing
+from kinlearn import (
+    _cli,
+    datasets,
+    evaluation,
+    features,
+    make_verifier,
+    model_selection,
+    preprocessing,
+)
+from kinlearn.datasets import load_fiw, make_kin_faces
+from kinlearn.evaluation import evaluate
+from kinlearn.features import HOG, LBP, DeepFeatures
+from kinlearn.model_selection import KinshipKFold
+from kinlearn.preprocessing import FaceCropper
 
 _SIZES = [(2000, 2000, 2), (12_000, 300_000, 60), (12_000, 3_000_000, 500)]
 _HEADERS = ["1 pair", *(f"{n_pairs:,}" for _, n_pairs, _ in _SIZES)]
@@ -166,3 +186,62 @@ def files():
         ),
     ]
     return _table("Job", rows)
+
+
+def real_data():
+    rows = [timed_row(f"Load {name}", load, 2) for name, load in LOADERS.items() if present(name)]
+    if present("FIW"):
+        data = load_fiw(pairs_per_link=None)
+        size = f"{len(data.y):,} pairs of {len(data.paths):,} files"
+        rows.append(
+            timed_row(
+                f"ssml-lbp, five folds of FIW: {size}", lambda: evaluate(make_verifier(), data)
+            )
+        )
+    for data in present("KinFaceW-II"):
+        for recipe in ("dsmm", "fusion"):
+            job = partial(evaluate, make_verifier(recipe), data)
+            rows.append([f"{recipe}, five folds of {data.name}", duration(seconds(job, 1)), "n/a"])
+    return ["Job", "Time", "Peak memory"], rows
+
+
+def cores():
+    data, faces = make_kin_faces(4000), make_kin_faces(12_000, random_state=1).X.faces
+    photos = [np.roll(astronaut(), i, axis=1) for i in range(120)]
+
+    def extract(step, X):
+        return lambda n: step(n_jobs=n).transform(X)
+
+    def search(n):
+        grid = {"ssmlclassifier__gamma": [0.1, 0.3, 0.5, 1]}
+        model = GridSearchCV(make_verifier(), grid, cv=KinshipKFold(), refit=False, n_jobs=n)
+        return model.fit(small.X, small.y)
+
+    small, rows = make_kin_faces(1000), []
+    with tempfile.TemporaryDirectory() as folder:
+        thumbnails = extract(LBP, Album(Path(folder), 12_000, 12_000, 2).paths)
+        jobs = {
+            "FaceCropper, 120 photos": extract(FaceCropper, photos),
+            "ResNet-18, 4,000 faces": extract(DeepFeatures, faces[:4000]),
+            **{f"LBP, the files of {d.name}": extract(LBP, d.X) for d in present("FIW")},
+            "LBP, 12,000 files of 64 x 64": thumbnails,
+            "LBP, 24,000 faces in memory": extract(LBP, faces),
+            "HOG, 24,000 faces in memory": extract(HOG, faces),
+            "GridSearchCV, 20 fits, 2,000 pairs": search,
+            "evaluate, six folds, 8,000 pairs": lambda n: evaluate(
+                make_verifier(), data, cv=6, n_jobs=n
+            ),
+            "evaluate, five folds, 2,000 pairs": lambda n: evaluate(
+                make_verifier(), small, n_jobs=n
+            ),
+        }
+        for name, job in jobs.items():
+            one, two = (seconds(partial(job, n)) for n in (1, 2))
+            rows.append([name, duration(one), duration(two), f"{one / two:.2f}x"])
+            print(rows[-1], flush=True)
+    return ["Job", "n_jobs=1", "n_jobs=2", "Ratio"], rows
+
+
+if __name__ == "__main__":
+    sections = [transformers, classifiers, forms, workflows, files, real_data, cores]
+    main(__doc__, sections, in_manual=False)

@@ -4,11 +4,14 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
+from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
+import psutil
 from detector import source_photos
 from opencv_jobs import LONGEST, detect_all, embed_all, score_files, with_opencv
 from PIL import Image
@@ -18,6 +21,7 @@ from kinlearn import load_pretrained, search_album
 from kinlearn._faces.images import read_image
 from kinlearn._networks import yunet
 from kinlearn._networks.files import pinned_network, pinned_path
+from kinlearn.datasets._base import get_data_home
 from kinlearn.features import DeepFeatures
 from kinlearn.preprocessing import FaceCropper
 
@@ -151,3 +155,22 @@ def albums():
     }
     rows = [[name, duration(a), duration(b), f"{a / b:.2f}x"] for name, (a, b) in jobs.items()]
     return ["Comparison", "First", "Second", "Ratio"], rows
+
+
+def whole_rfiw():
+    """The command, from the JPEG files to the table. Its memory includes its workers'."""
+    if not (get_data_home(None) / "RFIW").exists():
+        return [], []
+    settings = {name: value for name, value in os.environ.items() if name != "OMP_NUM_THREADS"}
+    command = [sys.executable, "-m", "kinlearn", "benchmark", "--dataset", "rfiw"]
+    start, peak = time.perf_counter(), 0
+    with psutil.Popen([*command, "--recipe", "ssml-face"], env=settings) as process:
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                peak = max(peak, sum(p.memory_info().rss for p in (process, *process.children())))
+            time.sleep(0.2)
+    if process.returncode:
+        raise RuntimeError("The benchmark failed.")
+    job = "``kinlearn benchmark --dataset rfiw --recipe ssml-face``"
+    figures = duration(time.perf_counter() - start), f"{peak / 2**30:.1f} GB"
+    return ["On two cores", "Time", "Peak memory"], [[job, *figures]]

@@ -13,12 +13,11 @@ import peers
 import torch
 from common import DELTAS, GAMMAS, GRID, main
 from data import present
-from interfaces import classifiers, files, forms, transformers, workflows
 from metric_learn_jobs import cross_validate_itml, fit_itml, search_itml, with_metric_learn
-from photos import albums, networks, photos_to_scores
-from scale import cores, gallery, real_data, scale, start_up
+from photos import albums, networks, photos_to_scores, whole_rfiw
+from scale import gallery, scale, start_up
 from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from timing import duration, peak_memory, seconds
 
 from kinlearn import SSMLClassifier, SSMLClassifierCV, make_verifier
@@ -91,10 +90,12 @@ def end_to_end():
     for data in present("KinFaceW-II"):
         paths = data.paths[data.X.index].astype(str)
         theirs = with_metric_learn(cross_validate_itml, paths, data.y, data.cv)[1]
-        table = lambda: str(evaluate(make_verifier(), fetch_kinfacew("II")))
-        rows.append(_row("Five folds, from JPEG files to the table", table, theirs))
+        plain = Pipeline(make_verifier().steps)
+        for name, model in (("", plain), (", calibrated", make_verifier())):
+            table = lambda: str(evaluate(model, fetch_kinfacew("II")))
+            rows.append(_row(f"Five folds, from JPEG files to the table{name}", table, theirs, 2))
 
-        search = GridSearchCV(make_verifier(), GRID, cv=data.cv)
+        search = GridSearchCV(plain, GRID, cv=data.cv)
         path = make_pipeline(LBP(), IntraClassWhitening(), SSMLClassifierCV(DELTAS, GAMMAS))
         X, y = data.X.with_faces(data.paths), data.y
         theirs = with_metric_learn(search_itml, paths, y, data.cv)[1]
@@ -142,15 +143,5 @@ def dsmm_step():
 
 
 if __name__ == "__main__":
-    against_peers = [
-        networks,
-        photos_to_scores,
-        albums,
-        descriptors,
-        solver,
-        end_to_end,
-        dsmm_step,
-        gallery,
-    ]
-    by_size = [transformers, classifiers, forms, workflows, files]
-    main(__doc__, [*against_peers, *by_size, scale, real_data, cores, start_up])
+    photos = [networks, photos_to_scores, albums, whole_rfiw]
+    main(__doc__, [*photos, descriptors, solver, end_to_end, dsmm_step, gallery, scale, start_up])

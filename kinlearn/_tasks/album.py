@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from functools import partial
 from heapq import nlargest
 from itertools import islice
 from numbers import Integral
@@ -12,6 +13,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import check_scalar
 
 from .._classifiers.matrix import scorer_for
+from .._faces.albums import AlbumFace
 from .._faces.cropping import split_number
 from .._pairs.pairs import as_faces, is_encoded, is_file, unpaired
 from .._pairs.pipelines import unwrapped
@@ -21,6 +23,8 @@ from ..preprocessing import FaceCropper, add_cropper
 from .persons import score_persons
 
 _FACES_AT_ONCE = 128
+# Two cuts of one face differ by less than this many grey levels, on average.
+_SAME_CROP = 12
 
 
 class Match(NamedTuple):
@@ -97,7 +101,7 @@ def search_album(
             for face in cropper.all_faces(photos, cropped=cropped):
                 if face.fault:
                     left_out[face.name] = face.fault
-                elif not any(_is_same_face(face.name, source) for source in sources):
+                elif not any(map(partial(_is_same_face, face), sources, probes.faces)):
                     yield face
 
         best: list[Match] = []
@@ -121,9 +125,9 @@ def _as_persons(model: Any, probes: Array, matches: list[Match]) -> list[Match]:
     return sorted(again, key=lambda match: -match.log_odds)
 
 
-def _is_same_face(name: str, probe: Any) -> bool:
+def _is_same_face(face: AlbumFace, probe: Any, crop: Array) -> bool:
     """Tell whether an album's face and a probe are one face of one file."""
-    (file, number), (other, wanted) = split_number(name), split_number(probe)
+    file, other = split_number(face.name)[0], split_number(probe)[0]
     if not (is_file(other) and os.path.exists(file) and os.path.samefile(file, other)):
         return False
-    return None in (number, wanted) or number == wanted
+    return bool(np.abs(crop.astype(int) - face.crop).mean() < _SAME_CROP)
