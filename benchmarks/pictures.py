@@ -19,7 +19,9 @@ def _draw(name, values, label, start, form):
     figure = Figure((7, 0.9 + 0.36 * len(values)), layout="constrained")
     ax = figure.subplots()
     colours = ["0.7" if "published" in key else "#2b6cb0" for key in values]
-    bars = ax.barh([*values], [value - start for value in values.values()], left=start, color=colours)
+    bars = ax.barh(
+        [*values], [value - start for value in values.values()], left=start, color=colours
+    )
     ax.bar_label(bars, [form.format(value) for value in values.values()], padding=3)
     ax.set(xlabel=label, xmargin=0.1)
     ax.invert_yaxis()
@@ -30,6 +32,8 @@ def _draw(name, values, label, start, form):
 if __name__ == "__main__":
     winner = published_results("RFIW test")[0]
     accuracy = _column("rfiw", "Accuracy") | {f"{winner.method}, published": winner.accuracy}
-    _draw("results", accuracy, "Accuracy on RFIW's test list, in percent (chance is 50)", 50, "{:.1f}")
+    _draw(
+        "results", accuracy, "Accuracy on RFIW's test list, in percent (chance is 50)", 50, "{:.1f}"
+    )
     ratios = _column("networks", "Ratio") | _column("photos_to_scores", "Ratio")
     _draw("speed", ratios, "Times as fast as OpenCV, on one thread", 0, "{:.1f}x")

@@ -15,7 +15,7 @@ from kinlearn.datasets import make_kin_faces
 from kinlearn.evaluation import Evaluation, compare, evaluate
 from kinlearn.evaluation._setting import uses_outside_weights
 
-from .helpers import vector_pairs
+from .helpers import needs_torch, vector_pairs
 
 TRAIN, VALIDATION, TEST = (vector_pairs(300, seed=seed) for seed in range(3))
 
@@ -113,3 +113,13 @@ def test_the_setting_is_read_from_the_estimators(faces):
     )
     assert "negatives='listed'" in result.model
     assert result.dataset == "synthetic faces"
+
+
+@needs_torch
+def test_dsmm_has_outside_weights_only_where_it_gets_the_images():
+    from kinlearn import DSMMClassifier
+    from kinlearn.features import LBP
+    from kinlearn.preprocessing import add_cropper
+
+    assert uses_outside_weights(add_cropper(DSMMClassifier()))
+    assert not uses_outside_weights(add_cropper(make_pipeline(LBP(), DSMMClassifier())))

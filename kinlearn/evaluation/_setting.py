@@ -6,6 +6,9 @@ from typing import Any
 from sklearn import config_context
 from sklearn.base import BaseEstimator
 
+from .._classifiers.base import PairClassifier
+from .._pairs.pipelines import count_image_steps, entry_steps, unwrapped
+
 _LONGEST_DESCRIPTION = 100_000
 
 
@@ -21,7 +24,12 @@ def _nested(value: Any) -> Iterator[Any]:
 
 def uses_outside_weights(estimator: Any) -> bool:
     """Tell whether any part of a model says, by ``outside_weights``, that it was pretrained."""
-    return any(getattr(part, "outside_weights", False) for part in _nested(estimator))
+    model = unwrapped(estimator)
+    n_croppers = count_image_steps(model, croppers_only=True)
+    entries = entry_steps(model[n_croppers:] if n_croppers else model)
+    # A classifier that could take images has no backbone where other steps come before it.
+    parts = (p for p in _nested(model) if p in entries or not isinstance(p, PairClassifier))
+    return any(getattr(part, "outside_weights", False) for part in parts)
 
 
 def training_setting(estimator: Any, *, on_images: bool) -> list[str]:

@@ -12,6 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import softmax
 
+from ..._pairs.families import in_order_of_use
 from ..._utils.typing import Array
 from ..base import lengths, unit_length
 
@@ -136,12 +137,12 @@ def look_alike_strangers(places: Array, kin_pairs: Array, family: Array) -> Arra
     """Pair each first face with strangers who look broadly like its relative."""
     rng = np.random.default_rng(0)
     kin_pairs = rng.permutation(kin_pairs)[: _DRAWN_STRANGERS // 10]
-    candidates = np.unique(kin_pairs)
+    candidates = in_order_of_use(kin_pairs.ravel())[0]  # So that ties are broken at random.
     ours, theirs = places[kin_pairs[:, 1]], places[candidates]
     distances = np.square(theirs).sum(axis=1) - 2 * ours @ theirs.T
     distances[family[kin_pairs[:, :1]] == family[candidates]] = np.inf
     n_nearest = min(len(candidates), max(3, round(_NEAREST_SHARE * len(candidates))))
     ranks = rng.permutation(n_nearest)[: _DRAWN_STRANGERS // len(kin_pairs)]
-    chosen = np.argsort(distances, axis=1)[:, ranks]
+    chosen = np.argsort(distances, axis=1, kind="stable")[:, ranks]
     rows, columns = np.nonzero(np.isfinite(np.take_along_axis(distances, chosen, 1)))
     return np.column_stack([kin_pairs[rows, 0], candidates[chosen[rows, columns]]])
