@@ -85,7 +85,7 @@ def cornell():
 
 def fusion():
     """The fusion of general image networks, which takes crops as they are."""
-    sets = present(*KINFACEW, "TSKinFace")
+    sets = present(*KINFACEW)
     figures = [percent(evaluate(make_verifier("fusion"), data).accuracy) for data in sets]
     return ["Recipe", *(data.name for data in sets)], [["fusion", *figures]]
 

@@ -8,11 +8,19 @@ from pathlib import Path
 import numpy as np
 from common import main
 from conditions import CONDITIONS, degraded
+from data import present
 from scipy.special import expit
 from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import roc_auc_score
 
-from kinlearn import Pairs, load_pretrained, make_verifier, score_persons
+from kinlearn import (
+    CorrectedClassifier,
+    Pairs,
+    draw_negatives,
+    load_pretrained,
+    make_verifier,
+    score_persons,
+)
 from kinlearn._classifiers.calibration.looks import look_alike_strangers
 from kinlearn._faces.face_map import UnusableFaces
 from kinlearn._pairs.families import find_families, sample_rows
@@ -212,6 +220,47 @@ def card_conditions():
     return ["Both faces", "Refused", "Strangers called kin", "AUC", "Strangers, ssml-lbp"], rows
 
 
+def card_correction():
+    """Accuracy on the other families, after a correction by some: the mean and the worst gain."""
+    base, rows = pretrained(), []
+    for data in (subset("validation"), *present("KinFaceW-I")):
+        X, kin = base[0].transform(data.X), data.y == 1
+        family = find_families(X, kin)[X.index]
+        before = base[1:].predict(X) == data.y
+        for n_families in (3, 10, 30, 100):
+            accuracies = []
+            for seed in range(4):
+                chosen = np.random.default_rng(seed).permutation(np.unique(family[kin]))[
+                    :n_families
+                ]
+                is_chosen = np.isin(family, chosen)
+                model = CorrectedClassifier(FrozenEstimator(base[1:]))
+                model.fit(*draw_negatives(X[kin & is_chosen[:, 0]]))
+                rest = ~is_chosen.any(axis=1)
+                after = model.predict(X[rest]) == data.y[rest]
+                accuracies.append(
+                    [
+                        (r[kin[rest]].mean() + r[~kin[rest]].mean()) / 2
+                        for r in (before[rest], after)
+                    ]
+                )
+            worst = 100 * np.diff(accuracies).min()
+            rows.append(
+                [data.name, n_families, *map(percent, np.mean(accuracies, axis=0)), f"{worst:+.1f}"]
+            )
+    return ["Data set", "Families", "Pretrained", "Corrected", "Worst change"], rows
+
+
 if __name__ == "__main__":
     with using_workers(-1):
-        main(__doc__, [card_groups, card_relations, card_persons, card_conditions, card_facts])
+        main(
+            __doc__,
+            [
+                card_groups,
+                card_relations,
+                card_persons,
+                card_conditions,
+                card_facts,
+                card_correction,
+            ],
+        )

@@ -27,6 +27,7 @@ from kinlearn.preprocessing import FaceCropper
 
 _SCRATCH = tempfile.TemporaryDirectory()
 _THRESHOLD = 0.6
+_model = cache(load_pretrained)
 
 
 @cache
@@ -100,12 +101,14 @@ def _portraits(name, size, widths, count):
                 ((size[0] - side) // 2, (size[1] - side) // 2),
             )
             photo.save(path := f"{_SCRATCH.name}/{name}-{len(paths)}.jpg", quality=90)
-            paths.append(path)
+            with suppress(ValueError):  # A few of these faces are too poor to score.
+                _model()[0].transform(path)
+                paths.append(path)
     return paths
 
 
 def photos_to_scores():
-    model, rows = load_pretrained(), []
+    model, rows = _model(), []
     for name, *shape in (
         ("Crops of 112 pixels", (112, 112), 1, 100),
         ("Web photos, 1024 x 768", (1024, 768), 2.5, 60),
@@ -125,7 +128,7 @@ def photos_to_scores():
 def albums():
     if not (photos := _photos(120)):
         return [], []
-    model, (probe, other) = load_pretrained(), _portraits("probe", (1024, 768), 2.5, 2)
+    model, (probe, other) = _model(), _portraits("probe", (1024, 768), 2.5, 2)
 
     def search(n_jobs):
         return seconds(partial(search_album, model, probe, photos, n_jobs=n_jobs), 2)

@@ -78,9 +78,7 @@ def _placed(found: yunet.Detection, origin: complex, step: complex) -> Face:
 def _one_pass(network: NetworkFile, photo: Photo, side: int, quarters: int) -> list[Face]:
     """Propose faces in the photo, scaled to ``side`` and turned anticlockwise by quarters."""
     step = max(photo.size) / side
-    size = [max(1, round(extent / step)) for extent in photo.size]
-    view = photo.view(step)[0].resize(size, Image.Resampling.BILINEAR, reducing_gap=1)
-    pixels = np.rot90(np.asarray(view), quarters)
+    pixels = np.rot90(photo.scaled(side), quarters)
     if side == _CROP_PASS:
         pixels = np.pad(pixels, [(_CROP_MARGIN, _CROP_MARGIN)] * 2 + [(0, 0)])
     turned = step * 1j**quarters
@@ -169,27 +167,41 @@ def _sides(photo: Photo) -> list[int]:
 
 
 def _passes(photo: Photo, found: list[Face]) -> Iterator[tuple[int, int]]:
-    """Yield sides and turns. Once faces are ``found``, the costly passes follow their turn."""
+    """Yield sides and turns. Once faces are ``found``, only the first side tries every turn."""
     for side in _sides(photo):
         for quarters in _QUARTERS:
-            if side < _WIDE_PASS or not found or quarters in map(_quarters_of, found):
+            if side == _FIRST_PASS or not found or quarters in map(_quarters_of, found):
                 yield side, quarters
+
+
+def _coincide(a: Face, b: Face) -> bool:
+    return abs(a.centre - b.centre) <= 0.5 * max(a.width, b.width)
 
 
 def find_faces(network: NetworkFile, photo: Photo, *, every: bool) -> list[Face]:
     """Return the faces, largest first: ``every`` one, or the largest and any of similar size."""
     found: list[Face] = []
+    rejected: list[Face] = []
 
     def is_wanted(face: Face) -> bool:
         if not every and any(face.width < 0.8 * SIMILAR_SIZE * other.width for other in found):
             return False
-        return all(abs(face.centre - f.centre) > 0.5 * max(face.width, f.width) for f in found)
+        return not any(_coincide(face, other) for other in found)
+
+    def is_new(face: Face) -> bool:
+        return not any(_coincide(face, other) and face.score <= other.score for other in rejected)
 
     for side, quarters in _passes(photo, found):
-        for proposed in filter(is_wanted, _one_pass(network, photo, side, quarters)):
-            face = _confirmed(network, photo, proposed)
+        for proposed in filter(
+            is_new, filter(is_wanted, _one_pass(network, photo, side, quarters))
+        ):
+            # The faces of one photo are nearly always the same way up.
+            is_plain = proposed.score >= _CLEAR and quarters in map(_quarters_of, found)
+            face = (_settled if is_plain else _confirmed)(network, photo, proposed)
             if face and _is_accepted(face) and is_wanted(face):
                 found.append(face)
+            elif found:
+                rejected.append(proposed)
         if not every and any(
             face.width * side / max(photo.size) >= _SURE_WIDTH and _quarters_of(face) == quarters
             for face in found

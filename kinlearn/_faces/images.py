@@ -105,6 +105,16 @@ class Photo:
         self.image, self._shrink = _read(source, None if in_full else _FIRST_VIEW)
         self.size = (self.image.width * self._shrink, self.image.height * self._shrink)
         self._source, self._views = source, {self._shrink: self.image}
+        self._scaled: dict[int, Array] = {}
+
+    def scaled(self, side: int) -> Array:
+        """Return the pixels of the whole photo, with its longer side at this length."""
+        if side not in self._scaled:
+            step = max(self.size) / side
+            size = [max(1, round(extent / step)) for extent in self.size]
+            view = self.view(step)[0].resize(size, Image.Resampling.BILINEAR, reducing_gap=1)
+            self._scaled = {side: np.asarray(view)}
+        return self._scaled[side]
 
     def view(self, step: float) -> tuple[Image.Image, int]:
         """Return a view with a pixel for every ``step`` of the photo's, and its shrinkage."""
