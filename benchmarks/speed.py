@@ -91,9 +91,8 @@ def end_to_end():
         paths = data.paths[data.X.index].astype(str)
         theirs = with_metric_learn(cross_validate_itml, paths, data.y, data.cv)[1]
         plain = Pipeline(make_verifier().steps)
-        for name, model in (("", plain), (", calibrated", make_verifier())):
-            table = lambda: str(evaluate(model, fetch_kinfacew("II")))
-            rows.append(_row(f"Five folds, from JPEG files to the table{name}", table, theirs, 2))
+        table = lambda: str(evaluate(plain, fetch_kinfacew("II")))
+        rows.append(_row("Five folds, from JPEG files to the table", table, theirs))
 
         search = GridSearchCV(plain, GRID, cv=data.cv)
         path = make_pipeline(LBP(), IntraClassWhitening(), SSMLClassifierCV(DELTAS, GAMMAS))
@@ -105,6 +104,17 @@ def end_to_end():
             _row("SSMLClassifierCV, against that GridSearchCV", lambda: path.fit(X, y), ours, 1)
         )
     return HEADERS, rows
+
+
+def calibration():
+    data, rows = _faces(), []
+    for name, model in (
+        ("The steps of ssml-lbp, as a plain pipeline", Pipeline(make_verifier().steps)),
+        ("The recipe, which calibrates", make_verifier()),
+        ("With look_alikes=True", make_verifier(look_alikes=True)),
+    ):
+        rows.append([name, duration(seconds(lambda: model.fit(data.X, data.y)))])
+    return ["Fitting all 2,000 pairs", "Time"], rows
 
 
 def dsmm_step():
@@ -144,4 +154,17 @@ def dsmm_step():
 
 if __name__ == "__main__":
     photos = [networks, photos_to_scores, albums, whole_rfiw]
-    main(__doc__, [*photos, descriptors, solver, end_to_end, dsmm_step, gallery, scale, start_up])
+    main(
+        __doc__,
+        [
+            *photos,
+            descriptors,
+            solver,
+            end_to_end,
+            calibration,
+            dsmm_step,
+            gallery,
+            scale,
+            start_up,
+        ],
+    )

@@ -6,6 +6,7 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter
 from skimage import color, data, feature
 from sklearn.utils import Bunch
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from kinlearn._faces import crops
 from kinlearn._faces.cache import cache
@@ -159,3 +160,17 @@ def test_the_layout_in_memory_changes_nothing(descriptor, faces):
     ours = descriptor().transform(flipped)
     cache.clear()
     assert_array_equal(ours, descriptor().transform(flipped.copy()))
+
+
+def test_workers_have_the_cores_to_themselves_and_give_them_back(faces, monkeypatch):
+    def blas_threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    seen, describe = set(), HOG._describe
+    monkeypatch.setattr(
+        HOG, "_describe", lambda s, x: seen.update(blas_threads()) or describe(s, x)
+    )
+    cache.clear()
+    with threadpool_limits(2, "blas"):
+        HOG(n_jobs=2).transform(faces.X)
+        assert (seen, blas_threads()) == ({1}, {2})

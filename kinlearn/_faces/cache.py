@@ -45,7 +45,7 @@ class RowCache:
 
     def put(self, keys: list[Hashable], values: Array, rows: list[int]) -> None:
         """Copy these rows of ``values``, and drop the least recently used beyond the limit."""
-        limit = float(os.environ.get("KINLEARN_CACHE_MB", "2048")) * 2**20
+        limit = float(os.environ.get("KINLEARN_CACHE_MB", "1536")) * 2**20
         row_bytes = values[0].nbytes + _ROW_OVERHEAD
         if not (step := int(limit / _MIN_BLOCKS // row_bytes)):
             return

@@ -10,7 +10,7 @@ from joblib import Parallel, delayed, effective_n_jobs
 from .._pairs.pairs import Pairs, is_file, object_array
 from .._utils.progress import tracked
 from .._utils.typing import Array
-from .._utils.workers import workers
+from .._utils.workers import beside_workers, workers
 from .cache import CachedRows, row_index
 from .decoding import FaceError
 
@@ -98,17 +98,19 @@ def map_faces(
         # Decoding small files holds the GIL, and enough of them pay for starting processes.
         prefer = "processes" if rows.has_files and len(rows.missing) > _MANY_FILES else "threads"
     chunks = list(_chunks(rows.missing, size, effective_n_jobs(n_jobs)))
-    parallel = Parallel(n_jobs if len(chunks) > 1 else 1, prefer=prefer, return_as="generator")
-    results = parallel(
+    n_jobs = n_jobs if len(chunks) > 1 else 1
+    jobs = (
         delayed(_compute)(chunk, [c[row_index(chunk)] for c in columns], read, describe, size)
         for chunk in chunks
     )
     problems: dict[int, str] = {}
     try:
-        for blocks, failed in tracked(results, "Faces", len(chunks)):
-            problems |= failed
-            for part, block in blocks:
-                rows.add(part, block)
+        with beside_workers(n_jobs):
+            results = Parallel(n_jobs, prefer=prefer, return_as="generator")(jobs)
+            for blocks, failed in tracked(results, "Faces", len(chunks)):
+                problems |= failed
+                for part, block in blocks:
+                    rows.add(part, block)
     finally:
         rows.flush()  # An interrupted run need not start over.
     if problems:

@@ -18,7 +18,7 @@ from .._faces.cropping import split_number
 from .._pairs.pairs import as_faces, is_encoded, is_file, unpaired
 from .._pairs.pipelines import unwrapped
 from .._utils.typing import Array
-from .._utils.workers import using_workers
+from .._utils.workers import beside_workers, using_workers
 from ..preprocessing import FaceCropper, add_cropper
 from .persons import score_persons
 
@@ -93,7 +93,7 @@ def search_album(
     cropper, rest = _split_cropper(model, cropped)
     sources = as_faces([probe] if is_encoded(probe) or getattr(probe, "ndim", 0) == 3 else probe)
     photos, left_out, n_faces = as_faces(photos), {}, 0
-    with using_workers(n_jobs):
+    with using_workers(n_jobs), beside_workers(n_jobs):
         probes = cropper.transform(unpaired(sources, cropped=cropped))
         score = scorer_for(rest, probes)
 
