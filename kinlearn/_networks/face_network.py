@@ -58,7 +58,7 @@ def channel_mixtures(sface: NetworkFile) -> Array:
     reading = reading.reshape(len(before), -1).astype(float)
     axes = np.linalg.eigh(reading @ reading.T)[1].T[::-1]
     signs = np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)])
-    return (signs[:, None] * axes * before).astype(np.float32)
+    return (signs[:, None] * axes * before).astype(np.float32, order="C")
 
 
 @dataclass(frozen=True)

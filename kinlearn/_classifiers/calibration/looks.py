@@ -63,7 +63,7 @@ class Looks(NamedTuple):
         faces = unit_length(embeddings - mean)
         n_axes = max(1, min(_LOOK_AXES, faces.shape[1] // 6))
         more_axes = leading_axes(faces, _ORDINARY_AXIS * n_axes)
-        axes = more_axes[:, :n_axes]
+        axes = more_axes[:, :n_axes].copy()  # A view would round otherwise once it is saved.
         places = faces @ axes
         n_groups = int(np.clip(len(faces) // _FACES_PER_GROUP, 1, _MAX_GROUPS))
         with warnings.catch_warnings():
