@@ -91,7 +91,8 @@ class Cropping:
 
     def _cut(self, photo: Photo, landmarks: Array | None, wish: Wish) -> tuple[Array, str]:
         if landmarks is None:
-            crop, side = resized(photo.image, self.framing.size), min(photo.size)
+            side = min(photo.size)
+            crop = resized(photo.view(side / self.framing.size / 2)[0], self.framing.size)
         else:
             crop = align(photo, landmarks, self.framing)
             side = round(abs(locate(landmarks, "kinfacew")[1]))

@@ -3,6 +3,7 @@
 import io
 import os
 import struct
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from typing import IO, Any
@@ -10,6 +11,9 @@ from typing import IO, Any
 from PIL import ExifTags, Image
 
 MAX_PIXELS = 500_000_000
+
+# Maps a picture's longer side to the largest factor by which it may be shrunk.
+Shrinkage = Callable[[int], int]
 
 _Turn = Image.Transpose
 _UPRIGHT = {
@@ -22,6 +26,7 @@ _UPRIGHT = {
     8: _Turn.ROTATE_90,
 }
 _SIDEWAYS = (5, 6, 7, 8)
+_SHRINKING_FORMATS = ("JPEG", "MPO")
 _SIGNATURE_BYTES = 16
 _JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
 _PNG_START = b"\x89PNG\r\n\x1a\n"
@@ -71,11 +76,11 @@ def upright(image: Image.Image) -> Image.Image:
     return image if turn is None else image.transpose(turn)
 
 
-def _decode(file: IO[bytes], least_side: int | None) -> tuple[Image.Image, int]:
+def _decode(file: IO[bytes], shrinkage: Shrinkage) -> tuple[Image.Image, int]:
     image, shrink = _open(file), 1
     if (n_pixels := image.width * image.height) > MAX_PIXELS:
         return upright(image), shrink
-    if least_side and (most := max(image.size) // least_side) > 1:
+    if image.format in _SHRINKING_FORMATS and (most := shrinkage(max(image.size))) > 1:
         width = image.width
         image.draft(None, (max(1, width // most), max(1, image.height // most)))
         shrink = round(width / image.width)
@@ -97,27 +102,26 @@ def _without_text(png: bytes) -> bytes:
     return b"".join(kept)
 
 
-def decode(source: Any, least_side: int | None = None) -> tuple[Image.Image, int]:
+def decode(source: Any, shrinkage: Shrinkage) -> tuple[Image.Image, int]:
     """Return the upright picture in a file or in bytes, and by what factor it was shrunk.
 
-    A JPEG is decoded at a half, a quarter or an eighth, where that leaves ``least_side`` pixels
-    on its longer side.
+    A JPEG is decoded at a half, a quarter or an eighth, as far as ``shrinkage`` allows.
     """
     with io.BytesIO(source) if isinstance(source, bytes) else open(os.fspath(source), "rb") as file:
         try:
-            return _decode(file, least_side)
+            return _decode(file, shrinkage)
         except FaceError:
             raise
         except (OSError, ValueError):
             file.seek(0)
             start = file.read(len(_PNG_START))
             if start == _PNG_START:
-                return _decode(io.BytesIO(_without_text(start + file.read())), least_side)
+                return _decode(io.BytesIO(_without_text(start + file.read())), shrinkage)
             if start.startswith(_JPEG_START):
                 # Only the end marker is missing if the pixels do not depend on what follows.
                 content = start + file.read()
                 first, second = (
-                    _decode(io.BytesIO(content + filler + _JPEG_END), least_side)
+                    _decode(io.BytesIO(content + filler + _JPEG_END), shrinkage)
                     for filler in (b"", b"\xaa" * 64)
                 )
                 if first[0].tobytes() == second[0].tobytes():

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
 
 from .._networks import yunet
 from .._networks.files import NetworkFile
@@ -21,12 +20,14 @@ SIMILAR_SIZE = 0.6
 
 # YuNet's scores: for a second look, and for a face that need not be turned.
 _PROPOSED, _CLEAR = 0.4, 0.88
+# In a second look, seven in eight upright faces score this, and one in a thousand turned ones.
+_SURELY_UPRIGHT = 0.91
 # The score of a face. Every further turn is a further chance to see one in a cup, so it takes more.
 _ACCEPTED_UPRIGHT, _ACCEPTED_TURNED = 0.65, 0.82
 # Most photos are the right way up, so a turned face must score higher by this much.
 _UPRIGHT_PRIOR = 0.01
 # The longer side of the photo in each kind of pass. A crop needs a margin around it.
-_CROP_PASS, _FIRST_PASS, _WIDE_PASS, _FINEST_PASS = 96, 320, 640, 4480
+_CROP_PASS, _FIRST_PASS, _WIDE_PASS, _FINEST_PASS = 96, 256, 640, 4480
 # YuNet finds faces from about 20 pixels, so this scale reaches those of 30.
 _FINEST_SCALE = 0.7
 _CROP_MARGIN = 16
@@ -112,7 +113,7 @@ def _from_four_sides(
     network: NetworkFile, photo: Photo, centre: complex, across: complex
 ) -> Iterator[Face]:
     side = _PATCH_WIDTHS * across
-    patch = cut(photo, centre, side, _PATCH, Image.Resampling.BILINEAR)
+    patch = cut(photo, centre, side, _PATCH, rough=True)
     for quarters in _QUARTERS:
         if found := _central(network, np.rot90(patch, quarters)):
             turned = side * 1j**quarters
@@ -121,7 +122,11 @@ def _from_four_sides(
 
 def _best_turn(network: NetworkFile, photo: Photo, face: Face) -> Face | None:
     """Find a face's upright. YuNet also sees faces that are upside down, but less surely."""
-    looks = list(_from_four_sides(network, photo, face.centre, face.across))
+    looks = []
+    for look in _from_four_sides(network, photo, face.centre, face.across):
+        if look.score >= _SURELY_UPRIGHT:
+            return look
+        looks.append(look)
     if looks and max(look.score for look in looks) < _CLEAR:
         looks += _from_four_sides(network, photo, face.centre, face.across * 1j**0.5)
     return max(looks, key=_plausibility, default=None)
@@ -134,7 +139,7 @@ def _settled(network: NetworkFile, photo: Photo, face: Face) -> Face | None:
         return None
     # Landmarks understate the size of a face that is turned away, so the box sets a floor.
     side = _PATCH_WIDTHS * frame * max(1 / _FRAME_WIDTHS, 0.8 * face.width / abs(frame))
-    patch = cut(photo, centre, side, _PATCH, Image.Resampling.BILINEAR)
+    patch = cut(photo, centre, side, _PATCH, rough=True)
     direct, mirrored = _central(network, patch), _central(network, patch[:, ::-1])
     if direct is None or mirrored is None:
         return None
@@ -147,11 +152,17 @@ def _settled(network: NetworkFile, photo: Photo, face: Face) -> Face | None:
     return _placed(mean, centre - side * (0.5 + 0.5j), side / _PATCH)
 
 
+def _tilt_between(first: Face, second: Face) -> float:
+    before, after = (locate(face.landmarks, "arcface")[1] for face in (first, second))
+    return float(abs(np.angle(after / before)))
+
+
 def _confirmed(network: NetworkFile, photo: Photo, face: Face) -> Face | None:
     upright = _best_turn(network, photo, face)
-    # A large tilt takes two looks to correct.
-    nearly = upright and _settled(network, photo, upright)
-    return nearly and _settled(network, photo, nearly)
+    settled = upright and _settled(network, photo, upright)
+    if upright and settled and _tilt_between(upright, settled) > _TILT_NOISE:
+        return _settled(network, photo, settled)  # A large tilt takes two looks to correct.
+    return settled
 
 
 def _sides(photo: Photo) -> list[int]:

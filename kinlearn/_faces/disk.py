@@ -16,7 +16,7 @@ from .._utils.typing import Array
 
 FOLDER_VARIABLE, LIMIT_VARIABLE = "KINLEARN_CACHE_DIR", "KINLEARN_CACHE_DIR_MB"
 # Raise this with any change to what a step computes from the same image and parameters.
-ALGORITHMS = 1
+ALGORITHMS = 2
 _DEFAULT_MB = 4096
 _OWNER_ONLY = 0o700
 # Smaller rows lie in the database, where a kill cannot leave one half written.

@@ -5,6 +5,7 @@ scaling are one multiplication. Landmarks are the two eyes, and may go on to the
 and the two corners of the mouth, with the viewer's left first.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -39,6 +40,8 @@ KINFACEW = Framing(64, "kinfacew")
 ARCFACE = Framing(112, "arcface")
 FRAMINGS = {framing.template: framing for framing in (KINFACEW, ARCFACE)}
 MAX_SIZE = 1024
+# However a square is turned, it reads no further than this many sides and pixels from its centre.
+_HALF_DIAGONAL, _FILTER_REACH = 0.75, 4
 
 
 def framing_for(steps: Sequence[Any]) -> Framing:
@@ -50,24 +53,24 @@ def framing_for(steps: Sequence[Any]) -> Framing:
 
 
 def warp(
-    image: Image.Image,
-    centre: complex,
-    step: complex,
-    size: int,
-    resample: Image.Resampling = Image.Resampling.BICUBIC,
+    image: Image.Image, centre: complex, step: complex, size: int, *, rough: bool = False
 ) -> Image.Image:
-    """Cut a square around ``centre``, in which one pixel to the right is ``step`` in the image."""
-    reach = abs(step) * size * 0.75 + 4
+    """Cut a square around ``centre``, in which one pixel to the right is ``step`` in the image.
+
+    A ``rough`` cut is quicker, and serves a detector where the step is under two pixels.
+    """
+    resample = Image.Resampling.BILINEAR if rough else Image.Resampling.BICUBIC
+    reach = abs(step) * size * _HALF_DIAGONAL + _FILTER_REACH
     box = np.array([centre.real, centre.imag] * 2) + reach * np.array([-1, -1, 1, 1])
     left, top, right, bottom = np.clip(box, 0, image.size * 2).astype(int).tolist()
     # An affine transform samples without smoothing, so shrink the neighbourhood first.
-    shrink = max(1.0, abs(step))
+    shrink = 1.0 if rough else max(1.0, abs(step))
     width, height = (max(1, round(extent / shrink)) for extent in (right - left, bottom - top))
     part = image.crop((left, top, right, bottom)).resize((width, height), resample)
     corner = centre - step * size / 2 * (1 + 1j) - complex(left, top)
     across, down = width / (right - left), height / (bottom - top)
-    is_inside = min(box[:2]) >= 0 and (box[2:] <= image.size).all()
-    margin = 0 if is_inside else size
+    overhang = max(0, *-box[:2], *(box[2:] - image.size))
+    margin = min(math.ceil(overhang * max(across, down)), size)
     matrix = (
         *(across * step.real, -across * step.imag, across * corner.real + margin),
         *(down * step.imag, down * step.real, down * corner.imag + margin),
@@ -90,16 +93,10 @@ def _extended(image: Image.Image, margin: int) -> Image.Image:
     return canvas
 
 
-def cut(
-    photo: Photo,
-    centre: complex,
-    side: complex,
-    size: int,
-    resample: Image.Resampling = Image.Resampling.BICUBIC,
-) -> Array:
+def cut(photo: Photo, centre: complex, side: complex, size: int, *, rough: bool = False) -> Array:
     """Return ``size`` x ``size`` pixels of the square whose top edge is the vector ``side``."""
     view, shrink = photo.view(abs(side) / size)
-    return np.asarray(warp(view, centre / shrink, side / size / shrink, size, resample))
+    return np.asarray(warp(view, centre / shrink, side / size / shrink, size, rough=rough))
 
 
 def locate(landmarks: Array, template: str) -> tuple[complex, complex]:

@@ -1,5 +1,6 @@
 """From a file, a PIL image or an array to the RGB picture that a viewer would show."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ from PIL import Image, UnidentifiedImageError
 
 from .._pairs.pairs import is_file
 from .._utils.typing import Array
-from .decoding import FaceError, decode, upright
+from .decoding import FaceError, Shrinkage, decode, upright
 
 MIN_SIDE = 8
 IMAGE_SUFFIXES = frozenset(
@@ -19,7 +20,8 @@ IMAGE_SUFFIXES = frozenset(
 
 # ITU-R 601 in 16 bits. With 8-bit pixels, every sum is exact in single precision.
 _LUMA = np.array([19595, 38470, 7471], dtype=np.float32) / 2**16
-# A large JPEG is first decoded to no less than this side, which serves most faces.
+# A large JPEG is first decoded to no less than this side, which serves most faces. A smaller one is
+# quick to decode again, and so is halved from this side on.
 _FIRST_VIEW = 960
 
 
@@ -65,10 +67,10 @@ def _as_rgb(image: Image.Image) -> Image.Image:
     return image if image.mode == "RGB" else image.convert("RGB")
 
 
-def _read(face: Any, least_side: int | None) -> tuple[Image.Image, int]:
+def _read(face: Any, shrinkage: Shrinkage = lambda _: 1) -> tuple[Image.Image, int]:
     try:
         if is_file(face) or isinstance(face, bytes):
-            image, shrink = decode(face, least_side)
+            image, shrink = decode(face, shrinkage)
         else:
             image, shrink = upright(face) if isinstance(face, Image.Image) else _from_array(face), 1
         image = _as_rgb(image)
@@ -87,11 +89,17 @@ def _read(face: Any, least_side: int | None) -> tuple[Image.Image, int]:
 
 def read_image(face: Any) -> Image.Image:
     """Return an upright RGB image, or raise ``FaceError``."""
-    return _read(face, None)[0]
+    return _read(face)[0]
+
+
+def _first_shrinkage(longer_side: int) -> int:
+    return max(longer_side // _FIRST_VIEW, 2 if longer_side >= _FIRST_VIEW else 1)
 
 
 class Photo:
-    """An image that is decoded no more finely than its uses need.
+    """An image that is decoded and handled no more finely than its uses need.
+
+    With ``in_full``, every view has all of the pixels.
 
     Attributes
     ----------
@@ -102,9 +110,10 @@ class Photo:
     """
 
     def __init__(self, source: Any, *, in_full: bool = False) -> None:
-        self.image, self._shrink = _read(source, None if in_full else _FIRST_VIEW)
+        self.image, self._shrink = _read(source) if in_full else _read(source, _first_shrinkage)
         self.size = (self.image.width * self._shrink, self.image.height * self._shrink)
-        self._source, self._views = source, {self._shrink: self.image}
+        self._source, self._in_full = source, in_full
+        self._views = {self._shrink: self.image}
         self._scaled: dict[int, Array] = {}
 
     def scaled(self, side: int) -> Array:
@@ -112,20 +121,23 @@ class Photo:
         if side not in self._scaled:
             step = max(self.size) / side
             size = [max(1, round(extent / step)) for extent in self.size]
-            view = self.view(step)[0].resize(size, Image.Resampling.BILINEAR, reducing_gap=1)
+            view = self.view(step)[0].resize(size, Image.Resampling.BILINEAR)
             self._scaled = {side: np.asarray(view)}
         return self._scaled[side]
 
     def view(self, step: float) -> tuple[Image.Image, int]:
         """Return a view with a pixel for every ``step`` of the photo's, and its shrinkage."""
-        shrink = self._shrink
-        while shrink > max(step, 1):
-            shrink //= 2
-        if shrink not in self._views:
-            # One less than the ratio would allow, because the size was rounded up.
-            least_side = (max(self.size) - self._shrink) // shrink
-            self._views[shrink] = _read(self._source, least_side)[0]
-        return self._views[shrink], shrink
+        shrink = 1 if self._in_full else 2 ** int(math.log2(max(step, 1)))
+        return self._shrunk(shrink), shrink
+
+    def _shrunk(self, shrink: int) -> Image.Image:
+        if shrink in self._views:
+            return self._views[shrink]
+        if shrink > self._shrink:
+            self._views[shrink] = self._shrunk(shrink // 2).reduce(2)
+        else:
+            self._views[shrink] = _read(self._source, lambda _: shrink)[0]
+        return self._views[shrink]
 
 
 def resized(image: Image.Image, size: int) -> Array:

@@ -84,7 +84,7 @@ class FaceNetwork:
         low, high = self.pixel_range
         pixels = images if outline(self.file).channels_last else images.transpose(0, 3, 1, 2)
         inputs = pixels.astype(np.float32, order="C") * np.float32((high - low) / 255) + low
-        runner = session(self.file, self.layers)
+        runner = session(self.file, (1, *inputs.shape[1:]), self.layers)
         name = runner.get_inputs()[0].name
         # Batches are no faster, and many graphs are fixed to one image.
         results = [runner.run(None, {name: face[None]}) for face in inputs]

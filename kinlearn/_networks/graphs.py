@@ -11,8 +11,6 @@ from onnx import helper, numpy_helper
 from .._utils.typing import Array
 from .files import NetworkFile
 
-_COLOURS = 3
-
 
 def weights_of(model: onnx.ModelProto) -> dict[str, Array]:
     return {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
@@ -64,7 +62,7 @@ def parse(file: NetworkFile) -> onnx.ModelProto:
 
 
 def plain_model(file: NetworkFile, outputs: Sequence[str] | None = None) -> onnx.ModelProto:
-    """Return the part of a network that gives ``outputs``, with float weights and no set sizes."""
+    """Return the part of a network that gives ``outputs``, with its weights as floats."""
     model = parse(file)
     graph, weights = model.graph, weights_of(model)
     outputs = outputs or [value.name for value in graph.output]
@@ -83,9 +81,16 @@ def plain_model(file: NetworkFile, outputs: Sequence[str] | None = None) -> onnx
     _replace(graph.initializer, [numpy_helper.from_array(weights[name], name) for name in used])
     _replace(graph.output, [helper.make_empty_tensor_value_info(name) for name in outputs])
     _replace(graph.value_info, [])
-    for number, axis in enumerate(graph.input[0].type.tensor_type.shape.dim):
-        if axis.dim_value > _COLOURS:
-            axis.dim_param = f"side{number}"
+    return model
+
+
+def with_input_shape(model: onnx.ModelProto, shape: Sequence[int | None]) -> onnx.ModelProto:
+    """Set the shape of the input, in which None allows any length.
+
+    Where all lengths are known, the runtime can let a layer overwrite its input.
+    """
+    value = model.graph.input[0]
+    value.type.CopyFrom(helper.make_tensor_type_proto(value.type.tensor_type.elem_type, shape))
     return model
 
 
@@ -94,33 +99,48 @@ def _is_in_blocks(node: onnx.NodeProto) -> bool:
 
 
 def without_prelu(model: onnx.ModelProto) -> onnx.ModelProto:
-    """Write each ``PRelu(x)`` as ``a * x + (1 - a) * Relu(x)``, the products as convolutions.
+    """Write each ``PRelu`` with convolutions of one pixel, a ``Relu`` and a sum.
 
     ONNX Runtime runs convolutions in a blocked memory layout, which it must leave and enter again
     around every PRelu. That takes twice as long as the network's arithmetic.
     """
     graph, nodes = model.graph, []
     tensors = {tensor.name: tensor for tensor in graph.initializer}
-
-    def scaled(source: str, factors: Array, name: str) -> onnx.NodeProto:
-        graph.initializer.append(numpy_helper.from_array(factors[:, None], f"{name}/factors"))
-        return helper.make_node("Conv", [source, f"{name}/factors"], [name], group=len(factors))
-
     for node in graph.node:
         shape = tensors[node.input[1]].dims if _has_fixed_slopes(node, tensors) else []
-        if list(shape[-2:]) != [1, 1] or len(shape) < 3 or shape[-3] == 1:
+        if list(shape[-2:]) == [1, 1] and len(shape) >= 3 and shape[-3] > 1:
+            slopes = numpy_helper.to_array(tensors[node.input[1]]).ravel()
+            nodes += _prelu_nodes(graph, node.input[0], slopes, node.output[0])
+        else:
             nodes.append(node)
-            continue
-        slopes = numpy_helper.to_array(tensors[node.input[1]]).reshape(-1, 1, 1)
-        x, y = node.input[0], node.output[0]
-        nodes += [
-            helper.make_node("Relu", [x], [f"{y}/relu"]),
-            scaled(f"{y}/relu", 1 - slopes, f"{y}/positive"),
-            scaled(x, slopes, f"{y}/linear"),
-            helper.make_node("Add", [f"{y}/linear", f"{y}/positive"], [y]),
-        ]
     _replace(graph.node, nodes)
     return model
+
+
+def _prelu_nodes(graph: onnx.GraphProto, x: str, slopes: Array, y: str) -> list[onnx.NodeProto]:
+    """Return the nodes of ``y = a * x + (1 - a) * Relu(x)``, where ``a`` are the slopes."""
+
+    def constant(values: Array, name: str) -> str:
+        graph.initializer.append(numpy_helper.from_array(values, f"{y}/{name}"))
+        return f"{y}/{name}"
+
+    def node(kind: str, inputs: list[str], name: str, **attributes: Any) -> str:
+        nodes.append(helper.make_node(kind, inputs, [name], **attributes))
+        return name
+
+    def scaled(source: str, factors: Array, name: str) -> str:
+        kernel = constant(factors.reshape(-1, 1, 1, 1), f"{name}/kernel")
+        return node("Conv", [source, kernel], f"{y}/{name}", group=len(factors))
+
+    nodes: list[onnx.NodeProto] = []
+    if slopes.max() < 1:
+        # A positive factor can go before the Relu, where it merges with the layer's own weights.
+        x = node("Mul", [x, constant((1 - slopes).reshape(-1, 1, 1), "factors")], f"{y}/input")
+        bent, slopes = node("Relu", [x], f"{y}/relu"), slopes / (1 - slopes)
+    else:
+        bent = scaled(node("Relu", [x], f"{y}/relu"), 1 - slopes, "bent")
+    node("Add", [scaled(x, slopes, "straight"), bent], y)
+    return nodes
 
 
 def _has_fixed_slopes(node: onnx.NodeProto, tensors: dict[str, Any]) -> bool:

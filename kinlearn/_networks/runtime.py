@@ -6,6 +6,8 @@ from typing import Any
 
 from .files import NetworkFile
 
+Shape = tuple[int | None, ...]
+
 _building = threading.Lock()
 _ERRORS_ONLY = 3
 
@@ -26,13 +28,13 @@ def start_session(model: Any) -> Any:
 
 
 @lru_cache(maxsize=8)
-def _session(file: NetworkFile, outputs: tuple[str, ...] | None) -> Any:
-    from .graphs import plain_model, without_prelu
+def _session(file: NetworkFile, shape: Shape, outputs: tuple[str, ...] | None) -> Any:
+    from .graphs import plain_model, with_input_shape, without_prelu
 
-    return start_session(without_prelu(plain_model(file, outputs)))
+    return start_session(without_prelu(with_input_shape(plain_model(file, outputs), shape)))
 
 
-def session(file: NetworkFile, outputs: tuple[str, ...] | None = None) -> Any:
-    """Return the process's one session for these outputs of a network."""
+def session(file: NetworkFile, shape: Shape, outputs: tuple[str, ...] | None = None) -> Any:
+    """Return the process's one session for this shape of input, and these outputs of a network."""
     with _building:
-        return _session(file, outputs)
+        return _session(file, shape, outputs)

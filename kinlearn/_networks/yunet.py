@@ -9,6 +9,7 @@ from .._utils.typing import Array
 from .files import NetworkFile
 from .runtime import session
 
+_ANY_PHOTO = (1, 3, None, None)
 _STRIDES = (8, 16, 32)
 _SAME_FACE_OVERLAP = 0.3
 _VOTE_POWER = 4
@@ -46,7 +47,7 @@ def _overlap(a: Detection, b: Detection) -> float:
 def _cells(network: NetworkFile, pixels: Array, threshold: float) -> list[Detection]:
     """Return what each cell that scores at least ``threshold`` sees, best first."""
     planes = _as_input(pixels)
-    outputs = session(network).run(None, {"input": planes})
+    outputs = session(network, _ANY_PHOTO).run(None, {"input": planes})
     found = []
     for level, stride in enumerate(_STRIDES):
         is_face, is_object, boxes, points = (o[0] for o in outputs[level :: len(_STRIDES)])
