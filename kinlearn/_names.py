@@ -1,4 +1,4 @@
-"""The names of recipes and data sets, apart from their code so that ``--help`` imports nothing."""
+"""The names that the command takes, apart from their code so that ``--help`` imports nothing."""
 
 RECIPES = (
     "ssml-lbp",
@@ -13,3 +13,4 @@ RECIPES = (
 )
 DATASETS = ("synthetic", "kinfacew-i", "kinfacew-ii", "tskinface", "cornell", "fiw", "rfiw")
 DETECTORS = ("yunet", "cascade")
+CACHE_VARIABLE = "KINLEARN_CACHE_DIR"

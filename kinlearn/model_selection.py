@@ -9,7 +9,7 @@ from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import _safe_indexing, check_consistent_length, check_scalar
 
 from ._faces.copies import families_with_copies
-from ._pairs.families import deal_families, hold_out, uncut_folds
+from ._pairs.folds import deal_families, hold_out, uncut_folds
 from ._pairs.validation import as_labels, as_pairs
 from ._utils.parameters import own_generator
 from ._utils.typing import Array, Seed, Split

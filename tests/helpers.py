@@ -1,3 +1,6 @@
+from contextlib import contextmanager
+
+import joblib
 import numpy as np
 import pytest
 from PIL import Image
@@ -10,6 +13,17 @@ from kinlearn.evaluation import Evaluation
 
 needs_torch = pytest.mark.skipif(not has_extra("torch"), reason="needs the extra 'torch'")
 needs_plot = pytest.mark.skipif(not has_extra("plot"), reason="needs the extra 'plot'")
+
+
+@contextmanager
+def local_dask():
+    """Send joblib's work to two Dask workers on this machine, and check that they got some."""
+    from distributed import Client
+
+    cluster = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    with Client(host="127.0.0.1", **cluster) as client, joblib.parallel_config("dask"):
+        yield
+        assert sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) > 2
 
 
 def vector_pairs(n_families=60, n_features=8, n_children=1, heritable=None, seed=0, noise=0.7):

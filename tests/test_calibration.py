@@ -22,6 +22,7 @@ from kinlearn import (
     score_persons,
 )
 from kinlearn._classifiers.calibration.looks import _spreads
+from kinlearn._faces.wear import _median_filter
 from kinlearn.datasets import make_kin_faces
 from kinlearn.evaluation import evaluate
 from kinlearn.features import HOG
@@ -240,3 +241,10 @@ def test_hoisting_keeps_the_pictures_for_a_model_that_needs_them(faces):
     train, test = faces.cv[0]
     expected = model.fit(faces.X[train], faces.y[train]).decision_function(faces.X[test])
     assert_allclose(evaluate(model, faces, cv=faces.cv[:1]).scores, expected)
+
+
+@pytest.mark.parametrize("radius", [1, 4, 9])
+def test_the_median_filter_is_pillows(faces, radius):
+    face = faces.X.faces[0, :, :50]
+    expected = Image.fromarray(face).filter(ImageFilter.MedianFilter(2 * radius + 1))
+    assert_allclose(_median_filter(face, radius), expected, atol=0)

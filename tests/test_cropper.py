@@ -89,6 +89,12 @@ def test_one_face_is_framed_alike_however_it_comes(photo):
     assert likeness(photo) > 0.9  # Two photos of one person give about 0.6.
 
 
+@pytest.mark.parametrize("degrees", [90, 180, 270])
+def test_a_photo_on_its_side_gives_the_upright_ones_crop(degrees):
+    upright, turned = FaceCropper(framing="arcface").transform([WHOLE, WHOLE.rotate(degrees)])
+    assert np.abs(upright - 1.0 * turned).mean() < 1  # Half a pixel's shift gives about 4.
+
+
 def saved(image, **options):
     image.save(file := io.BytesIO(), **options)
     return file
@@ -97,6 +103,17 @@ def saved(image, **options):
 def test_a_face_that_fills_a_large_jpeg_is_found():
     photo = WHOLE.crop((174, 62, 274, 180)).resize((3400, 4000))
     assert likeness(saved(photo, format="JPEG")) > 0.9
+
+
+@pytest.mark.parametrize("side", [700, 1000, 1001, 2500])
+@pytest.mark.parametrize("kind", ["PNG", "JPEG"])
+def test_a_face_is_cut_from_a_shrunk_view_as_from_all_pixels(side, kind):
+    file = saved(WHOLE.resize((side, side)), format=kind, quality=95)
+    eyes = ASTRONAUT_EYES * side / WHOLE.width
+    quick, full = (FaceCropper(detector=d).crop(file, eyes) for d in ("yunet", "cascade"))
+    quarter_pixel = (eyes[2] - eyes[0]) / 27.5 / 4
+    shifted = FaceCropper(detector="cascade").crop(file, eyes + quarter_pixel)
+    assert np.abs(quick - 1.0 * full).mean() < np.abs(shifted - 1.0 * full).mean()
 
 
 @pytest.mark.parametrize("orientation", [1, 6])

@@ -21,7 +21,7 @@ from kinlearn.features import DeepFeatures
 IMAGES = np.random.default_rng(0).integers(256, size=(3, 16, 16, 3), dtype=np.uint8)
 
 
-def small_network(path, seed=0):
+def small_network(path, seed=0, steepest=2):
     """A convolution in quantised blocks, a PRelu and a dense layer, with a weight as an input."""
     rng = np.random.default_rng(seed)
     weights = {
@@ -29,7 +29,7 @@ def small_network(path, seed=0):
         "scales": rng.random((8, 3), np.float32) / 100,
         "zeros": rng.integers(-5, 5, (8, 3), dtype=np.int8),
         "shape": np.array([8, 3, 3, 3]),
-        "slopes": rng.normal(size=(8, 1, 1)).astype(np.float32),
+        "slopes": np.linspace(-1, steepest, 8, dtype=np.float32).reshape(8, 1, 1),
         "dense": rng.normal(size=(8 * 7 * 7, 5)).astype(np.float32),
     }
     nodes = [
@@ -52,8 +52,10 @@ def small_network(path, seed=0):
 
 
 @pytest.mark.parametrize("stages", [None, "map", ("conv", "embedding")])
-def test_any_layer_of_a_users_graph_is_read(stages):
-    reference, names = small_network("net.onnx"), np.atleast_1d(stages or "embedding").tolist()
+@pytest.mark.parametrize("steepest", [0.999, 1, 2])
+def test_any_layer_of_a_users_graph_is_read(stages, steepest):
+    reference = small_network("net.onnx", steepest=steepest)
+    names = np.atleast_1d(stages or "embedding").tolist()
     inputs = (IMAGES.transpose(0, 3, 1, 2) / 127.5 - 1).astype(np.float32)
     expected = [
         np.hstack([a.ravel() for a in reference.run(names, {"image": x[None]})]) for x in inputs

@@ -10,8 +10,9 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from kinlearn._utils import parameters
-from kinlearn._utils.files import atomic_write, check_output, csv_text
+from kinlearn._utils import memory
+from kinlearn._utils.files import atomic_write, check_output
+from kinlearn._utils.spreadsheets import csv_text
 
 on_posix = pytest.mark.skipif(os.name != "posix", reason="needs pipes and permission bits")
 
@@ -81,8 +82,8 @@ def test_the_memory_refusal_respects_a_containers_limit(monkeypatch, line, file)
     Path(file).parent.mkdir()
     Path(file).write_text(f"{2**29}\n")
     Path("cgroup").write_text(f"3:cpu,cpuacct:/\n{line}\n")
-    monkeypatch.setattr(parameters, "_OWN_GROUPS", Path("cgroup"))
-    monkeypatch.setattr(parameters, "_GROUPS", Path())
-    parameters.check_memory(2**28, "This", "")
+    monkeypatch.setattr(memory, "_OWN_GROUPS", Path("cgroup"))
+    monkeypatch.setattr(memory, "_GROUPS", Path())
+    memory.check_memory(2**28, "This", "")
     with pytest.raises(ValueError, match=r"can have 0\.5 GB"):
-        parameters.check_memory(2**30, "This", "")
+        memory.check_memory(2**30, "This", "")

@@ -64,9 +64,12 @@ def test_a_version_1_file_from_the_command_scores_whole_photos_as_it_did():
 def test_a_version_2_file_scores_as_when_it_was_written():
     """It is "ssml-face" on synthetic faces, and names its two networks by their hashes."""
     with np.load(DATA / "v1-expected.npz") as expected:
-        photos = fixture_photos(expected["faces"])
-    scores = kinlearn.load(DATA / "v2-face.kin").decision_function(photos)
-    assert_allclose(scores, [-0.4298, -4.2716, -2.1314, 2.6546], atol=0.02)
+        crops = expected["faces"]
+    model = kinlearn.load(DATA / "v2-face.kin")
+    scores = model[1:].decision_function(crops[:4])
+    assert_allclose(scores, [0.3176, -1.4989, -1.8016, -1.2964], atol=0.002)
+    scores = model.decision_function(fixture_photos(crops))
+    assert_allclose(scores, [-0.1677, -5.1434, -2.1961, 2.698], atol=0.02)
 
 
 def test_plain_scikit_learn_steps_are_stored_too(faces):

@@ -1,4 +1,7 @@
-"""scikit-learn's estimator checks, through subclasses that make pairs of its 2-D data."""
+"""scikit-learn's estimator checks, through subclasses that make pairs or images of its tables.
+
+The subclasses validate nothing. What is not a table of numbers reaches the estimator as it is.
+"""
 
 import sys
 
@@ -6,21 +9,20 @@ import numpy as np
 import pytest
 from sklearn.base import is_classifier
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils import check_array
 from sklearn.utils.estimator_checks import parametrize_with_checks
-from sklearn.utils.validation import validate_data
 
 import kinlearn
 from kinlearn import Pairs, features, preprocessing
 from kinlearn._utils.extras import has_extra
 
 
+def is_table(X):
+    return np.asarray(X).ndim == 2
+
+
 def as_2d_pairs(X):
-    """Pair each row with a copy that turns with its first feature, so that cosines vary."""
-    if isinstance(X, Pairs):
-        return X
-    X = check_array(X)
-    return Pairs(np.vstack([X, X + np.tanh(X[:, :1])]), np.arange(2 * len(X)).reshape(2, -1).T)
+    """Pair each row with its own reverse."""
+    return np.stack([np.asarray(X), np.asarray(X)[:, ::-1]], axis=1) if is_table(X) else X
 
 
 def first_faces(result):
@@ -58,14 +60,9 @@ class TransformerAdapter(Adapter):
 
 
 class ImageAdapter:
-    def fit(self, X, y=None):
-        validate_data(self, X)
-        return super().fit(X)
-
     def transform(self, X):
-        rows = validate_data(self, X, reset=False)
-        images = [np.resize(np.sin(row.astype(float)) ** 2, (64, 64)) for row in rows]
-        return super().transform(images).reshape(len(rows), -1).astype(float)
+        images = [np.resize(np.sin(row) ** 2, (64, 64)) for row in np.asarray(X, float)]
+        return super().transform(images).reshape(len(images), -1).astype(float)
 
 
 def adapt(cls, *adapters):
@@ -105,6 +102,8 @@ def expected_failures(estimator):
     failures = {}
     if is_classifier(estimator):
         failures["check_classifiers_classes"] = "String labels are refused: they could swap."
+    if isinstance(estimator, ImageAdapter):
+        failures["check_estimator_sparse_tag"] = "fit does not look at the images."
     if type(estimator).__name__ == "DSMMClassifier":
         failures["check_no_attributes_set_in_init"] = "skorch sets its history in __init__."
     return failures

@@ -30,7 +30,7 @@ from kinlearn.features import HOG, LBP
 from kinlearn.model_selection import KinshipKFold
 from kinlearn.preprocessing import IntraClassWhitening, PerFace
 
-from .helpers import vector_pairs, write_faces
+from .helpers import local_dask, vector_pairs, write_faces
 
 
 @pytest.fixture(params=["Pairs", "array", "paths"])
@@ -160,8 +160,6 @@ def test_a_single_precision_gallery_gets_the_pipelines_own_scores():
 
 
 def test_dask_gives_the_results_of_a_local_run(faces):
-    from distributed import Client
-
     def run(n_jobs):
         cache.clear()
         model, grid = make_verifier("ssml-hog"), {"ssmlclassifier__gamma": [0.1, 0.5]}
@@ -172,10 +170,8 @@ def test_dask_gives_the_results_of_a_local_run(faces):
             search.fit(faces.X, faces.y).cv_results_["mean_test_score"],
         )
 
-    cluster = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
-    with Client(host="127.0.0.1", **cluster) as client, joblib.parallel_config("dask"):
+    with local_dask():
         remote = run(-1)
-        assert sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) > 2
     for ours, theirs in zip(run(None), remote, strict=True):
         assert_allclose(ours, theirs, atol=1e-3)
 

@@ -11,38 +11,30 @@ from sklearn.utils import Tags
 
 from .._pairs.pairs import Pairs, join_faces
 from .._solvers.logistic import fit_logistic
-from .._solvers.losses import paired_dot
+from .._utils.arrays import blocks, paired_dot, unit_length
 from .._utils.stored import Stored
 from .._utils.typing import Array
 
 _PAIRS_AT_ONCE = 2**16
+# Labels look swapped if, with enough pairs of each class, the non-kin pairs are more alike by this
+# many standard errors, and by this many standard deviations.
+_FEWEST_PAIRS, _ENOUGH_PAIRS, _SURE_ERRORS, _CLEAR_GAP = 10, 20_000, 4, 0.25
 
 # Maps unpaired faces to their log-odds against some other faces, which are the rows.
 Scorer = Callable[[Pairs], Array]
 
 
-def unit_length(vectors: Array, dtype: Any = float) -> Array:
-    """Scale each row to length 1, and leave zero rows as they are."""
-    vectors = vectors.astype(dtype, copy=False)
-    squares = np.einsum("ij,ij->i", vectors, vectors)
-    return vectors * (1 / np.sqrt(np.where(squares > 0, squares, 1)))[:, None]
-
-
-def lengths(vectors: Array) -> Array:
-    """Return the rows' lengths, as a column of positive numbers."""
-    return np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-30)
-
-
 def check_direction(vectors: Array, index: Array, kin: Array) -> None:
     """Object to swapped labels, which is what a meta-estimator makes of "kin" and "non-kin"."""
-    if min(kin.sum(), (~kin).sum()) < 10:
+    if min(kin.sum(), (~kin).sum()) < _FEWEST_PAIRS:
         return
-    every = max(1, len(kin) // 20_000) | 1
+    every = max(1, len(kin) // _ENOUGH_PAIRS) | 1
     centred = unit_length(vectors - vectors.mean(axis=0))
     ours, others = (paired_dot(centred, centred, index[rows][::every]) for rows in (kin, ~kin))
     gap = others.mean() - ours.mean()
     error = np.sqrt(ours.var() / len(ours) + others.var() / len(others))
-    if gap > max(4 * error, 0.25 * np.sqrt((ours.var() + others.var()) / 2), 1e-9):
+    spread = np.sqrt((ours.var() + others.var()) / 2)
+    if gap > max(_SURE_ERRORS * error, _CLEAR_GAP * spread, 1e-9):
         raise ValueError(
             f"The pairs labelled kin are clearly less alike than the others (mean cosine "
             f"{ours.mean():.2f} against {others.mean():.2f}), so the labels look swapped. "
@@ -116,11 +108,10 @@ def pair_scores(estimator: Any, X: Any) -> Array:
 
 def score_combinations(estimator: Any, first: Pairs, second: Pairs) -> Array:
     """Score all faces against all by listing the pairs, which works for any pair classifier."""
-    blocks, n = [], len(first.faces)
-    step, cropped = max(1, _PAIRS_AT_ONCE // n), first.cropped and second.cropped
-    for start in range(0, len(second.faces), step):
-        part = second.faces[start : start + step]
+    scores, n, cropped = [], len(first.faces), first.cropped and second.cropped
+    for columns in blocks(len(second.faces), _PAIRS_AT_ONCE // n):
+        part = second.faces[columns]
         index = np.indices((n, len(part))).reshape(2, -1).T + np.array([0, n])
         pairs = Pairs(join_faces(first.faces, part), index, cropped=cropped)
-        blocks.append(pair_scores(estimator, pairs).reshape(n, len(part)))
-    return np.hstack(blocks)
+        scores.append(pair_scores(estimator, pairs).reshape(n, len(part)))
+    return np.hstack(scores)

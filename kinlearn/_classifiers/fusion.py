@@ -11,12 +11,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._pairs.families import find_families
 from .._pairs.pairs import Pairs
-from .._pairs.pipelines import fit_image_steps, with_steps_before
+from .._pairs.pipelines import hoist_image_steps, with_steps_before
 from .._pairs.validation import as_labels, as_pairs
 from .._solvers.logistic import fit_logistic
+from .._utils.arrays import lengths, unit_length
 from .._utils.typing import Array, Split
 from .._utils.workers import using_workers
-from .base import PairClassifier, Scorer, lengths, pair_scores, unit_length
+from .base import PairClassifier, Scorer, pair_scores
 from .held_out import inner_splits
 from .matrix import embed_faces, scorer_for
 
@@ -108,14 +109,13 @@ class FusionClassifier(MetaEstimatorMixin, PairClassifier):
                 stacklevel=2,
             )
         # Extraction comes first and here, where its results stay in the cache for later calls.
-        heads = [fit_image_steps(member, pairs, self.n_jobs) for _, member in self.estimators]
+        heads = [hoist_image_steps(member, pairs, self.n_jobs) for _, member in self.estimators]
         results = Parallel(self.n_jobs)(
-            delayed(_fit_member)(member[len(steps) :] if steps else member, X, 1 * kin, splits)
-            for (_, member), (steps, X) in zip(self.estimators, heads, strict=True)
+            delayed(_fit_member)(head.rest, head.X, 1 * kin, splits) for head in heads
         )
         self.estimators_ = [
-            with_steps_before(steps, rest)
-            for (steps, _), (rest, _) in zip(heads, results, strict=True)
+            with_steps_before(head.steps, rest)
+            for head, (rest, _) in zip(heads, results, strict=True)
         ]
         self.coef_, intercept = np.full(len(names), 1 / len(names)), 0.0
         if splits:

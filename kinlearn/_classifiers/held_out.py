@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_scalar
 
-from .._pairs.families import count_families, deal_families, uncut_folds
+from .._pairs.families import count_families
+from .._pairs.folds import deal_families, uncut_folds
 from .._utils.typing import Array, Split
 
 # Further folds add little once this many families and kin pairs have been held out.

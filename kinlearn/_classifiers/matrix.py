@@ -43,14 +43,20 @@ def scorer_for(estimator: Any, first: Array | Pairs) -> Callable[[Array | Pairs]
     return lambda second: score(_through(steps, second))
 
 
+def up_to_scoring(estimator: Any, pairs: Pairs) -> tuple[Any, Pairs]:
+    """Apply the steps that map each face by itself, and return what then scores, with its input."""
+    steps, last = split_steps(estimator)
+    for step in steps:
+        pairs = step.transform(pairs)
+    return last, pairs
+
+
 def embed_faces(estimator: Any, pairs: Pairs) -> Array:
     """Return a vector for each face, from the space in which a fitted model compares them."""
-    steps, last = split_steps(estimator)
+    last, pairs = up_to_scoring(estimator, pairs)
     if not isinstance(last, PairScorer):
         name = type(last[-1] if isinstance(last, Pipeline) else last).__name__
         raise ValueError(
             f"This needs a model that ends in a classifier of kinlearn, not in {name}."
         )
-    for step in steps:
-        pairs = step.transform(pairs)
     return last.embed(pairs)

@@ -9,50 +9,22 @@ from .._pairs.families import in_order_of_use
 from .._pairs.pairs import Pairs
 from .._pairs.steps import PairTransformer
 from .._pairs.validation import as_labels, as_vector_pairs
-from .._solvers.losses import paired_dot
-from .._utils.parameters import check_memory, check_option
+from .._solvers.cohort import COHORT_SIZE, covariance_root, nearest_means, score_variances
+from .._utils.arrays import float_type, lengths, paired_dot, unit_length
+from .._utils.memory import check_memory
+from .._utils.parameters import check_option
 from .._utils.typing import Array
-from .base import PairClassifier, Scorer, check_direction, lengths, unit_length
+from .base import PairClassifier, Scorer, check_direction
 
-_STRIP = 40
-# With normalize="nearest": the training faces that are kept, and the nearest of them.
-_COHORT, _NEAREST_SHARE, _FEWEST_NEAREST = 2048, 0.03, 20
+# A face's variance of scores counts as at least this share of the typical one.
+_LEAST_VARIANCE = 1e-6
 
 
-class _Embedded(NamedTuple):
+class _Standing(NamedTuple):
     """Two faces score ``a' M b * (scale_a + scale_b) - offset_a - offset_b``."""
 
-    vectors: Array
     scale: Array
     offset: Array
-
-
-def _covariance_root(centred: Array) -> Array:
-    """Return a lower triangular root, with no more columns than there are rows or features."""
-    root = centred
-    if len(centred) > 10 * centred.shape[1]:  # The QR of a tall matrix is slow.
-        values, basis = np.linalg.eigh(centred.T @ centred)
-        root = (basis * np.sqrt(np.maximum(values, 0))).T
-    return np.transpose(np.linalg.qr(root, mode="r")) / np.sqrt(len(centred))
-
-
-def _squared_lengths(vectors: Array, lower: Array) -> Array:
-    """Return those of the rows of ``vectors @ lower``, skipping the zeros above its diagonal."""
-    total = np.zeros(len(vectors), vectors.dtype)
-    for start in range(0, lower.shape[1], _STRIP):
-        part = vectors[:, start:] @ lower[start:, start : start + _STRIP]
-        total += np.einsum("ij,ij->i", part, part)
-    return total
-
-
-def _nearest_means(vectors: Array, cohort: Array) -> Array:
-    """Return the mean of each face's best scores against the cohort."""
-    count = min(len(cohort), max(_FEWEST_NEAREST, round(_NEAREST_SHARE * len(cohort))))
-    columns = cohort.T.astype(vectors.dtype)
-    blocks = (
-        vectors[start : start + _COHORT] @ columns for start in range(0, len(vectors), _COHORT)
-    )
-    return np.concatenate([np.partition(b, -count)[:, -count:].mean(axis=1) for b in blocks])
 
 
 class MetricClassifier(PairClassifier, PairTransformer):
@@ -81,21 +53,18 @@ class MetricClassifier(PairClassifier, PairTransformer):
         check_option("normalize", self.normalize, (False, True, "nearest"))
         check_direction(pairs.faces, pairs.index, kin)
         optimism = self._learn(pairs, kin)
-        if self.normalize == "nearest":
-            used = in_order_of_use(pairs.index.ravel())[0]
-            kept = np.random.default_rng(0).permutation(used)[:_COHORT]
-            self.cohort_ = self._times_metric(self._vectors(pairs.faces[kept])).astype(np.float32)
-        elif self.normalize:
-            cohort = self._times_metric(self._vectors(pairs.faces))
-            self.cohort_mean_ = cohort.mean(axis=0)
-            self.cohort_spread_ = _covariance_root(cohort - self.cohort_mean_)
-        self._calibrate(self._similarity(pairs, optimism), kin)
+        vectors = self._vectors(pairs.faces)
+        mapped = self._times_metric(vectors)
+        self._keep_cohort(mapped, pairs.index)
+        self._calibrate(self._similarity(vectors, mapped, pairs.index, optimism), kin)
         self.classes_ = classes
         return self
 
     def pair_similarity(self, X: Any) -> Array:
         """Return each pair's score before calibration. Larger means more alike."""
-        return self._similarity(self._checked(X))
+        pairs = self._checked(X)
+        vectors = self._vectors(pairs.faces)
+        return self._similarity(vectors, self._times_metric(vectors), pairs.index)
 
     def transform(self, X: Any) -> Pairs:
         """Map the faces to the learned space, where a pair's dot product is ``a' M b``."""
@@ -130,40 +99,48 @@ class MetricClassifier(PairClassifier, PairTransformer):
         check_is_fitted(self, "classes_")
         return as_vector_pairs(X, self, reset=False)
 
-    def _embed(self, faces: Array, dtype: Any = float) -> _Embedded:
-        vectors = self._vectors(faces, dtype)
-        if not self.normalize or self.normalize == "nearest":
-            offset = (
-                _nearest_means(vectors, self.cohort_) / 2 if self.normalize else 0 * vectors[:, 0]
-            )
-            return _Embedded(vectors, np.full(len(faces), 0.5, dtype), offset)
-        # Scores are linear in the other face, so their mean and spread over the training
-        # faces follow from those faces' first two moments.
-        floor = (
-            1e-6 * float(np.vdot(self.cohort_spread_, self.cohort_spread_)) / len(self.cohort_mean_)
-        )
-        scale = 0.5 / np.sqrt(
-            _squared_lengths(vectors, self.cohort_spread_.astype(dtype)) + max(floor, 1e-12)
-        )
-        return _Embedded(vectors, scale, vectors @ self.cohort_mean_.astype(dtype) * scale)
+    def _keep_cohort(self, mapped: Array, index: Array) -> None:
+        """Keep what ``normalize`` needs of the training faces' rows ``a' M``."""
+        if self.normalize == "nearest":
+            used = in_order_of_use(index.ravel())[0]
+            kept = np.random.default_rng(0).permutation(used)[:COHORT_SIZE]
+            self.cohort_ = mapped[kept].astype(np.float32)
+        elif self.normalize:
+            # Scores are linear in the other face, so their mean and spread over the training
+            # faces follow from those faces' first two moments.
+            self.cohort_mean_ = mapped.mean(axis=0, dtype=float)
+            self.cohort_spread_ = covariance_root(mapped - self.cohort_mean_)
 
-    def _similarity(self, pairs: Pairs, optimism: Array | float = 0.0) -> Array:
-        vectors, scale, offset = self._embed(pairs.faces)
-        a, b = pairs.index.T
-        product = paired_dot(self._times_metric(vectors), vectors, pairs.index) - optimism
+    def _standing(self, vectors: Array) -> _Standing:
+        halves = np.full(len(vectors), 0.5, vectors.dtype)
+        if not self.normalize:
+            return _Standing(halves, np.zeros_like(halves))
+        if self.normalize == "nearest":
+            return _Standing(halves, halves * nearest_means(vectors, self.cohort_))
+        mean, root = self.cohort_mean_, self.cohort_spread_
+        least = max(_LEAST_VARIANCE * float(np.vdot(root, root)) / len(mean), 1e-12)
+        scale = halves / np.sqrt(score_variances(vectors, root.astype(vectors.dtype)) + least)
+        return _Standing(scale, vectors @ mean.astype(vectors.dtype) * scale)
+
+    def _similarity(
+        self, vectors: Array, mapped: Array, index: Array, optimism: Array | float = 0.0
+    ) -> Array:
+        (scale, offset), (a, b) = self._standing(vectors), index.T
+        product = paired_dot(mapped, vectors, index).astype(float, copy=False) - optimism
         return product * (scale[a] + scale[b]) - offset[a] - offset[b]
 
     def scorer(self, first: Pairs) -> Scorer:
         """Return a function that scores all of ``first`` with other faces, by one product."""
-        a = self._embed(self._checked(first).faces)
-        mapped = self.slope_ * self._times_metric(a.vectors)
+        ours = self._vectors(self._checked(first).faces)
+        a, mapped = self._standing(ours), self.slope_ * self._times_metric(ours)
         bias = self.slope_ * (a.offset + self.threshold_)
 
         def score(second: Pairs) -> Array:
-            dtype = np.result_type(second.faces.dtype, np.float32)
-            b = self._embed(self._checked(second).faces, dtype)
-            scores = mapped.astype(dtype) @ b.vectors.T
+            dtype = float_type(second.faces)
+            theirs = self._vectors(self._checked(second).faces, dtype)
+            scores = mapped.astype(dtype) @ theirs.T
             if self.normalize:
+                b = self._standing(theirs)
                 scores *= a.scale.astype(dtype)[:, None] + b.scale
                 scores -= self.slope_ * b.offset
             scores -= bias.astype(dtype)[:, None]

@@ -8,8 +8,8 @@ from sklearn.utils import check_scalar
 from .._pairs.families import find_families
 from .._pairs.pairs import Pairs
 from .._solvers import nrml
+from .._utils.arrays import unit_length
 from .._utils.typing import Array
-from .base import unit_length
 from .metric import MetricClassifier
 
 

@@ -18,6 +18,8 @@ from .metric import MetricClassifier
 
 # Above this many features, the automatic pull towards the identity grows with their number.
 _MANY_FEATURES = 200
+# Single precision is twice as fast, and its rounding lies far below a tol of this size.
+_SINGLE_PRECISION_TOL = 1e-4
 
 
 @lru_cache(maxsize=4)
@@ -148,10 +150,10 @@ class SSMLClassifier(MetricClassifier):
         start, duals = np.eye(d), np.zeros((2, d, d))
         if settings.warm_start and getattr(self, "metric_", start[0]).shape == start.shape:
             start, duals = self.metric_, self.duals_
-        # Single precision is twice as fast, and its rounding lies far below the usual tol.
-        faces = self._vectors(pairs.faces).astype(np.float32 if tol >= 1e-4 else np.float64)
+        dtype = np.float32 if tol >= _SINGLE_PRECISION_TOL else np.float64
+        faces = self._vectors(pairs.faces).astype(dtype, copy=False)
         problem = Problem(faces, pairs.index, kin, family, delta, settings.negatives)
-        guess = max(0.3 * identity_weight + gamma + 0.5 * problem.mean_curvature, 0.01)
+        guess = admm.first_rho(problem.mean_curvature, gamma, identity_weight)
         rho = check_number("rho", settings.rho, auto=guess, positive=True)
         solution = admm.solve(
             problem.loss,

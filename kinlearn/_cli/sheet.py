@@ -5,6 +5,7 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 
+from .._utils.arrays import count_parts
 from .._utils.files import OUR_PICTURE, atomic_write, check_output
 from .._utils.typing import Array
 
@@ -31,7 +32,7 @@ def write_sheet(path: str, faces: Sequence[tuple[Array, str, str]]) -> None:
     """Write crops in rows, each above a heading and its name."""
     n_columns, font = min(len(faces), _COLUMNS), ImageFont.load_default(13)
     width, height = _SIDE + _GAP, _SIDE + 2 * _LINE + _GAP
-    n_rows = -(-len(faces) // n_columns)
+    n_rows = count_parts(len(faces), n_columns)
     sheet = Image.new("RGB", (_GAP + n_columns * width, _GAP + n_rows * height), "white")
     draw = ImageDraw.Draw(sheet)
     for i, (crop, *lines) in enumerate(faces):

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, effective_n_jobs
 
 from .._pairs.pairs import file_stamp, is_file
+from .._utils.arrays import blocks
 from .._utils.progress import tracked
 from .._utils.typing import Array
 from .._utils.workers import workers
@@ -16,6 +17,8 @@ from .cache import file_digest
 from .cropping import Cropping, Wish, split_number
 from .decoding import FaceError
 from .face_map import absolute
+
+_PHOTOS_PER_WORKER = 32
 
 
 class Shown(NamedTuple):
@@ -51,16 +54,24 @@ def _shown(cropping: Cropping, source: Any, wish: Wish) -> Shown | str:
     return shown
 
 
+def _each_shown(
+    cropping: Cropping, photos: Array, wish: Wish, n_jobs: int | None
+) -> Iterator[Shown | str]:
+    prefer = "processes" if cropping.detector == "cascade" and len(photos) > 1 else "threads"
+    # Each batch is finished before it is used. A backend that the user names serves one job at a
+    # time, and workers that ran ahead would fill the memory with crops.
+    for rows in blocks(len(photos), _PHOTOS_PER_WORKER * effective_n_jobs(n_jobs)):
+        yield from Parallel(n_jobs, prefer=prefer, batch_size=1)(
+            delayed(_shown)(cropping, absolute(s) if is_file(s) else s, wish._replace(number=n))
+            for s, n in map(split_number, photos[rows])
+        )
+
+
 def album_faces(
     cropping: Cropping, photos: Array, wish: Wish, n_jobs: int | None
 ) -> Iterator[AlbumFace]:
     """Yield each face under a name that finds it again, such as ``photo.jpg#2``."""
-    jobs = (
-        delayed(_shown)(cropping, absolute(s) if is_file(s) else s, wish._replace(number=number))
-        for s, number in map(split_number, photos)
-    )
-    prefer = "processes" if cropping.detector == "cascade" and len(photos) > 1 else "threads"
-    results = Parallel(workers(n_jobs), prefer=prefer, return_as="generator", batch_size=1)(jobs)
+    results = _each_shown(cropping, photos, wish, workers(n_jobs))
     for row, shown in enumerate(tracked(results, "Photos", len(photos))):
         name = os.fspath(photos[row]) if is_file(photos[row]) else f"image {row}"
         if isinstance(shown, str):

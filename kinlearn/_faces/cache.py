@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 from xxhash import xxh3_128
 
+from .._pairs.digests import digests
 from .._pairs.pairs import file_stamp, is_file
-from .._pairs.validation import digests
-from .._utils.parameters import check_memory
+from .._utils.memory import check_memory
 from .._utils.typing import Array
 from . import disk
 
+_LIMIT_VARIABLE, _DEFAULT_MB = "KINLEARN_CACHE_MB", 1536
 _ROW_OVERHEAD = 400
 _MIN_BLOCKS = 16
 _CACHED_AT_ONCE = 1024
@@ -45,7 +46,7 @@ class RowCache:
 
     def put(self, keys: list[Hashable], values: Array, rows: list[int]) -> None:
         """Copy these rows of ``values``, and drop the least recently used beyond the limit."""
-        limit = float(os.environ.get("KINLEARN_CACHE_MB", "1536")) * 2**20
+        limit = float(os.environ.get(_LIMIT_VARIABLE, _DEFAULT_MB)) * 2**20
         row_bytes = values[0].nbytes + _ROW_OVERHEAD
         if not (step := int(limit / _MIN_BLOCKS // row_bytes)):
             return

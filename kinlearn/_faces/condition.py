@@ -6,10 +6,16 @@ from PIL import Image
 from .._utils.typing import Array
 from .images import to_grey
 
-_OCTAVES = 4
+_OCTAVES, _RIMS_PER_SIDE = 4, 8
 # A face is too poor below this width in pixels, this spread of grey levels, or this share of that
-# spread in its details at a 32nd of its width.
-_LEAST_WIDTH, _LEAST_CONTRAST, _LEAST_DETAIL = 20, 4, 0.33
+# spread in its details when it is shrunk to the last side.
+_LEAST_WIDTH, _LEAST_CONTRAST, _LEAST_DETAIL, _DETAIL_SIDE = 20, 4, 0.33, 32
+
+
+def _middle(crops: Array) -> Array:
+    """Leave out the rim, which may be background or padding."""
+    rim = crops.shape[1] // _RIMS_PER_SIDE
+    return crops[:, rim : crops.shape[1] - rim, rim : crops.shape[2] - rim]
 
 
 def _details(grey: Array) -> list[Array]:
@@ -24,12 +30,8 @@ def _halved(grey: Array) -> Array:
 
 
 def picture_statistics(crops: Array) -> Array:
-    """Return each crop's tone and colourfulness, and its detail by scale and direction.
-
-    Only the middle counts, since the rim may be background or padding.
-    """
-    rim = crops.shape[1] // 8
-    crops = crops[:, rim : crops.shape[1] - rim, rim : crops.shape[2] - rim]
+    """Return each crop's tone and colourfulness, and its detail by scale and direction."""
+    crops = _middle(crops)
     grey, pixels = to_grey(crops), (1, 2)
     contrast = np.log(grey.std(axis=pixels) + 1)
     chroma = crops[:, ::2, ::2, ::2] - grey[:, ::2, ::2, None]
@@ -47,9 +49,8 @@ def fault_of(crop: Array, width: int) -> str:
     """Say why a face of this width in its photo is too poor to judge, or return ""."""
     if width < _LEAST_WIDTH:
         return f"shows a face only {width} pixels wide, where {_LEAST_WIDTH} are needed to judge it"
-    grey = np.asarray(Image.fromarray(crop).convert("L").resize((32, 32)), np.float32)[
-        None, 4:-4, 4:-4
-    ]
+    small = Image.fromarray(crop).convert("L").resize((_DETAIL_SIDE, _DETAIL_SIDE))
+    grey = _middle(np.asarray(small, np.float32)[None])
     if grey.std() < _LEAST_CONTRAST:
         return "shows a face that is too dark or too faded to judge"
     across, down, _ = _details(grey)

@@ -7,9 +7,11 @@ import numpy as np
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 
+from .._pairs.digests import digests
 from .._pairs.families import chain, find_families
 from .._pairs.pairs import Pairs
-from .._pairs.validation import digests, holds_images
+from .._pairs.validation import holds_images
+from .._utils.arrays import blocks, lengths, thinned
 from .._utils.typing import Array
 from .decoding import FaceError
 from .face_map import map_faces
@@ -27,7 +29,9 @@ _DETAIL_SIGMA = 1.5
 _CROWD, _GREY_LEVELS = 3, 8
 # Larger sets are cut into cells of at most this size, along random directions, several times.
 _CELL, _ALL_AT_ONCE, _N_CUTTINGS = 512, 4096, 8
-_BLOCK = 4096
+_BLOCK, _SAMPLED_NUMBERS = 4096, 64
+# What is shorter than this is the rounding noise of a blank picture.
+_BLANK = 1e-6
 
 
 def _thumbnail(face: Any) -> Array:
@@ -41,7 +45,7 @@ def _thumbnail(face: Any) -> Array:
 
 def _unit_rows(pictures: Array) -> Array:
     rows = pictures.reshape(len(pictures), -1)
-    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-6)
+    return rows / np.maximum(lengths(rows), _BLANK)
 
 
 def _mean_picture(rows: Array) -> Array:
@@ -96,15 +100,15 @@ def _near_copies(thumbnails: Array, sureness: float) -> Array:
     candidates = _same_shapes(_shapes(thumbnails))
     if not len(candidates):
         return candidates
-    mean = _mean_picture(_detail(thumbnails[:: -(-len(thumbnails) // _BLOCK)]))
+    mean = _mean_picture(_detail(thinned(thumbnails, _BLOCK)))
     in_crowd: Any = (np.bincount(candidates.ravel()) > _CROWD)[candidates].any(axis=1)
     confirmed = []
-    for start in range(0, len(candidates), _BLOCK):
-        first, second = thumbnails[candidates[start : start + _BLOCK].T]
+    for rows in blocks(len(candidates), _BLOCK):
+        first, second = thumbnails[candidates[rows].T]
         ours, theirs = (_unit_rows(_detail(side) - mean) for side in (first, second))
         close = np.abs(first.astype(np.int16) - second).max(axis=(1, 2)) <= _GREY_LEVELS
         alike = (ours * theirs).sum(axis=1) > sureness
-        confirmed.append(alike & (close | ~in_crowd[start : start + _BLOCK]))
+        confirmed.append(alike & (close | ~in_crowd[rows]))
     return candidates[np.concatenate(confirmed)]
 
 
@@ -116,7 +120,7 @@ def _exact_copies(faces: Array) -> tuple[Array, Array]:
     flat = faces.reshape(len(faces), -1)
     rows = np.flatnonzero(flat.max(axis=1) != flat.min(axis=1))
     # Only faces that agree in a few of their numbers need to be hashed.
-    sums = flat[:, :: -(-flat.shape[1] // 64)].sum(axis=1, dtype=float)[rows]
+    sums = thinned(flat.T, _SAMPLED_NUMBERS).sum(axis=0, dtype=float)[rows]
     _, code, counts = np.unique(sums, return_inverse=True, return_counts=True)
     suspects = rows[counts[code] > 1]
     if not len(suspects):

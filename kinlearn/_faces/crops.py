@@ -18,6 +18,7 @@ _THUMBNAIL = 128
 # Up to this side a squarish image counts as a crop unless a small face shows otherwise.
 _LARGE_CROP = 256
 _SQUARISH = 1.5
+_FILLING_WIDTH = 0.55
 
 
 def looks_like_crop(image: Image.Image) -> bool:
@@ -29,7 +30,7 @@ def looks_like_crop(image: Image.Image) -> bool:
         return True
     if longer <= min(_LARGE_CROP, _SQUARISH * shorter):
         faces = find_faces(image, 2 * longer)
-        return not faces or faces[0].width > 0.55 * longer
+        return not faces or faces[0].width > _FILLING_WIDTH * longer
     return False
 
 

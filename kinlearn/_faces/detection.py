@@ -4,7 +4,8 @@ A pass over the photo proposes faces. Each is then looked at again, upright and 
 that its landmarks do not depend on the photo around it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -32,14 +33,16 @@ _CROP_PASS, _FIRST_PASS, _WIDE_PASS, _FINEST_PASS = 96, 256, 640, 4480
 _FINEST_SCALE = 0.7
 _CROP_MARGIN = 16
 _LARGEST_CROP = 256
-# One pass covers faces of several sizes, so the next may be this much finer.
-_SCALE_STEP = 3
+# One pass covers faces of several sizes, so the next is finer by a factor between these.
+_SCALE_STEP, _WORTH_A_PASS = 3, 1.25
 # Below this width in a pass, other faces of the same size may have been missed.
 _SURE_WIDTH = 20
 # The side of a second look, in pixels and in widths of the face.
 _PATCH, _PATCH_WIDTHS = 128, 2.0
 # The side of the "arcface" square in widths of YuNet's box.
 _FRAME_WIDTHS = 1.37
+# A face's width and that of its box are seldom further apart than this factor.
+_BOX_ERROR = 0.8
 # Faces that are turned by up to 20 degrees show half of it in that line, and less in the eyes.
 _TILT_SEEN = 0.5
 # A smaller correction than this is as likely to be noise.
@@ -132,37 +135,35 @@ def _best_turn(network: NetworkFile, photo: Photo, face: Face) -> Face | None:
     return max(looks, key=_plausibility, default=None)
 
 
-def _settled(network: NetworkFile, photo: Photo, face: Face) -> Face | None:
-    """Measure the landmarks again, on the levelled face and on its mirror image."""
-    centre, frame = locate(face.landmarks, "arcface")
-    if not (is_inside(np.array(centre), photo.size) and frame):
-        return None
-    # Landmarks understate the size of a face that is turned away, so the box sets a floor.
-    side = _PATCH_WIDTHS * frame * max(1 / _FRAME_WIDTHS, 0.8 * face.width / abs(frame))
-    patch = cut(photo, centre, side, _PATCH, rough=True)
-    direct, mirrored = _central(network, patch), _central(network, patch[:, ::-1])
-    if direct is None or mirrored is None:
-        return None
-    mean = yunet.Detection(
+def _mirror_mean(direct: yunet.Detection, mirrored: yunet.Detection) -> yunet.Detection:
+    return yunet.Detection(
         (direct.score + mirrored.score) / 2,
         (direct.centre + _PATCH - mirrored.centre.conjugate()) / 2,
         (direct.extent + mirrored.extent) / 2,
         (direct.landmarks + _PATCH - mirrored.landmarks[_MIRRORED].conjugate()) / 2,
     )
-    return _placed(mean, centre - side * (0.5 + 0.5j), side / _PATCH)
 
 
-def _tilt_between(first: Face, second: Face) -> float:
-    before, after = (locate(face.landmarks, "arcface")[1] for face in (first, second))
-    return float(abs(np.angle(after / before)))
+def _settled(network: NetworkFile, photo: Photo, face: Face, *, mirror: bool = True) -> Face | None:
+    """Measure the landmarks again, on the levelled face and on its mirror image."""
+    centre, frame = locate(face.landmarks, "arcface")
+    if not (is_inside(np.array(centre), photo.size) and frame):
+        return None
+    # Landmarks understate the size of a face that is turned away, so the box sets a floor.
+    side = _PATCH_WIDTHS * frame * max(1 / _FRAME_WIDTHS, _BOX_ERROR * face.width / abs(frame))
+    patch = cut(photo, centre, side, _PATCH, rough=True)
+    found = _central(network, patch)
+    if found and mirror:
+        mirrored = _central(network, patch[:, ::-1])
+        found = mirrored and _mirror_mean(found, mirrored)
+    return found and _placed(found, centre - side * (0.5 + 0.5j), side / _PATCH)
 
 
 def _confirmed(network: NetworkFile, photo: Photo, face: Face) -> Face | None:
     upright = _best_turn(network, photo, face)
-    settled = upright and _settled(network, photo, upright)
-    if upright and settled and _tilt_between(upright, settled) > _TILT_NOISE:
-        return _settled(network, photo, settled)  # A large tilt takes two looks to correct.
-    return settled
+    # A tilt takes two looks to correct.
+    nearly = upright and _settled(network, photo, upright, mirror=False)
+    return nearly and _settled(network, photo, nearly)
 
 
 def _sides(photo: Photo) -> list[int]:
@@ -171,18 +172,34 @@ def _sides(photo: Photo) -> list[int]:
     if longer <= _LARGEST_CROP:
         return [_CROP_PASS, _FIRST_PASS]
     fine, side = [], min(round(longer * _FINEST_SCALE), _FINEST_PASS)
-    while side > 1.25 * _WIDE_PASS:
+    while side > _WORTH_A_PASS * _WIDE_PASS:
         fine.append(side)
         side //= _SCALE_STEP
     return [_FIRST_PASS, _CROP_PASS, _WIDE_PASS, *reversed(fine)]
 
 
-def _passes(photo: Photo, found: list[Face]) -> Iterator[tuple[int, int]]:
-    """Yield sides and turns. Once faces are ``found``, only the first side tries every turn."""
-    for side in _sides(photo):
-        for quarters in _QUARTERS:
+def _likeliest_turns(propose: Callable[[int], list[Face]]) -> Sequence[int]:
+    """Order the turns by the best face that each shows, unless the photo is clearly upright."""
+
+    def best(quarters: int) -> float:
+        return max(map(_plausibility, propose(quarters)), default=0)
+
+    is_clear = best(0) >= _CLEAR + _UPRIGHT_PRIOR
+    return _QUARTERS if is_clear else sorted(_QUARTERS, key=best, reverse=True)
+
+
+def _passes(
+    network: NetworkFile, photo: Photo, found: list[Face]
+) -> Iterator[tuple[int, int, list[Face]]]:
+    """Yield the side, the turn and the proposals of each pass.
+
+    Once faces are ``found``, only the first side tries every turn.
+    """
+    for number, side in enumerate(_sides(photo)):
+        propose = cache(partial(_one_pass, network, photo, side))
+        for quarters in _QUARTERS if number else _likeliest_turns(propose):
             if side == _FIRST_PASS or not found or quarters in map(_quarters_of, found):
-                yield side, quarters
+                yield side, quarters, propose(quarters)
 
 
 def _coincide(a: Face, b: Face) -> bool:
@@ -195,17 +212,16 @@ def find_faces(network: NetworkFile, photo: Photo, *, every: bool) -> list[Face]
     rejected: list[Face] = []
 
     def is_wanted(face: Face) -> bool:
-        if not every and any(face.width < 0.8 * SIMILAR_SIZE * other.width for other in found):
+        largest = max((other.width for other in found), default=0)
+        if not every and face.width < _BOX_ERROR * SIMILAR_SIZE * largest:
             return False
         return not any(_coincide(face, other) for other in found)
 
     def is_new(face: Face) -> bool:
         return not any(_coincide(face, other) and face.score <= other.score for other in rejected)
 
-    for side, quarters in _passes(photo, found):
-        for proposed in filter(
-            is_new, filter(is_wanted, _one_pass(network, photo, side, quarters))
-        ):
+    for side, quarters, proposals in _passes(network, photo, found):
+        for proposed in filter(is_new, filter(is_wanted, proposals)):
             # The faces of one photo are nearly always the same way up.
             is_plain = proposed.score >= _CLEAR and quarters in map(_quarters_of, found)
             face = (_settled if is_plain else _confirmed)(network, photo, proposed)

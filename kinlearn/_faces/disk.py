@@ -12,9 +12,10 @@ import PIL
 from xxhash import xxh3_128_digest
 
 from .. import __version__
+from .._names import CACHE_VARIABLE
 from .._utils.typing import Array
 
-FOLDER_VARIABLE, LIMIT_VARIABLE = "KINLEARN_CACHE_DIR", "KINLEARN_CACHE_DIR_MB"
+_LIMIT_VARIABLE = f"{CACHE_VARIABLE}_MB"
 # Raise this with any change to what a step computes from the same image and parameters.
 ALGORITHMS = 2
 _DEFAULT_MB = 4096
@@ -34,14 +35,14 @@ def _open(folder: Path, limit: int, process: int) -> Any:
 
 
 def is_on() -> bool:
-    return bool(os.environ.get(FOLDER_VARIABLE))
+    return bool(os.environ.get(CACHE_VARIABLE))
 
 
 def _store() -> Any:
     if not is_on():
         return None
-    folder = os.environ[FOLDER_VARIABLE]
-    limit = int(float(os.environ.get(LIMIT_VARIABLE, _DEFAULT_MB)) * 2**20)
+    folder = os.environ[CACHE_VARIABLE]
+    limit = int(float(os.environ.get(_LIMIT_VARIABLE, _DEFAULT_MB)) * 2**20)
     return _open(Path(folder).expanduser().absolute(), limit, os.getpid())
 
 

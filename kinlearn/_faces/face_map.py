@@ -15,6 +15,9 @@ from .cache import CachedRows, row_index
 from .decoding import FaceError
 
 _MANY_FILES = 1500
+# A job takes this share of a worker's part of what is left, up to so many blocks.
+_SHARE_OF_REST, _MOST_BLOCKS = 1 / 4, 16
+_PROBLEMS_SHOWN = 3
 
 Reader = Callable[..., Array] | None
 Describer = Callable[[Array], Array]
@@ -38,7 +41,8 @@ def _chunks(rows: list[int], size: int, n_workers: int) -> Iterator[list[int]]:
     """Cut the work into whole blocks, ever fewer at a time, so that the workers end together."""
     start = 0
     while start < len(rows):
-        step = size * min(max((len(rows) - start) // (4 * n_workers * size), 1), 16)
+        n_blocks = int(_SHARE_OF_REST * (len(rows) - start) / n_workers / size)
+        step = size * min(max(n_blocks, 1), _MOST_BLOCKS)
         yield rows[start : start + step]
         start += step
 
@@ -66,10 +70,10 @@ def _compute(
 
 def _report(pairs: Pairs, problems: dict[int, str]) -> str:
     lines = []
-    for i in sorted(problems)[:3]:
+    for i in sorted(problems)[:_PROBLEMS_SHOWN]:
         name = os.fspath(pairs.faces[i]) if is_file(pairs.faces[i]) else "the image"
         lines.append(f"{name} (row {(pairs.index == i).any(axis=1).argmax()}) {problems[i]}")
-    more = f"; and {len(problems) - 3} more" if len(problems) > 3 else ""
+    more = f"; and {len(problems) - len(lines)} more" if len(problems) > len(lines) else ""
     return f"{len(problems)} of {len(pairs.faces)} images cannot be used: {'; '.join(lines)}{more}."
 
 

@@ -4,6 +4,7 @@ import io
 from collections.abc import Callable
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image, ImageFilter
 from xxhash import xxh3_64_intdigest
 
@@ -72,11 +73,21 @@ def _faded(image: Image.Image, rng: Generator) -> Image.Image:
     return _pixels(contrast * np.asarray(image) + (1 - contrast) * rng.uniform(0, 255))
 
 
+def _median_filter(pixels: Array, radius: int) -> Array:
+    """Find each neighbourhood's median bit by bit, which takes a quarter of Pillow's time."""
+    padded = np.pad(pixels, [(radius, radius), (radius, radius), (0, 0)], mode="edge")
+    shifted, median = sliding_window_view(padded, pixels.shape)[:, :, 0], np.zeros_like(pixels)
+    for bit in 2 ** np.arange(8, dtype=np.uint8)[::-1]:
+        tried = median + bit
+        count = sum((row >= tried).view(np.uint8).sum(0, dtype=np.uint16) for row in shifted)
+        median += (count > len(shifted) ** 2 // 2) * bit
+    return median
+
+
 def _smoothed(image: Image.Image, rng: Generator) -> Image.Image:
     """Flatten the skin and keep the edges, as retouching and noise reduction do."""
-    return image.filter(
-        ImageFilter.MedianFilter(1 + 2 * round(image.width * rng.uniform(0.01, 0.03)))
-    )
+    radius = round(image.width * rng.uniform(0.01, 0.03))
+    return Image.fromarray(_median_filter(np.asarray(image), radius))
 
 
 def _banded(image: Image.Image, rng: Generator) -> Image.Image:

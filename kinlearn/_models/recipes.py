@@ -10,6 +10,7 @@ from .._classifiers.calibration.pipeline import CalibratedPipeline
 from .._classifiers.fusion import FusionClassifier
 from .._classifiers.ssml import SSMLClassifier
 from .._names import DATASETS, RECIPES
+from .._pairs.pipelines import as_steps
 from .._utils.parameters import check_option
 from ..features import HOG, LBP, ColorHistogram, DeepFeatures
 from ..preprocessing import ChannelWhitening, IntraClassWhitening, add_cropper
@@ -120,5 +121,4 @@ def make_verifier(
     look_alikes = recipe == "ssml-face" if look_alikes is None else look_alikes
     if recipe in _SELF_CALIBRATING and not look_alikes:
         return model
-    steps = model.steps if isinstance(model, Pipeline) else [("classifier", model)]
-    return CalibratedPipeline(steps, look_alikes=look_alikes)
+    return CalibratedPipeline(as_steps(model), look_alikes=look_alikes)

@@ -9,6 +9,7 @@ from torch.nn import functional
 
 STAGES = tuple(f"block{i}" for i in range(1, 13))
 _WIDTH, _HEADS, _PATCH, _TRAINED_GRID = 384, 6, 14, 37
+_FEWEST_TOKENS = 512
 
 
 class _Embedding(nn.Module):
@@ -32,7 +33,8 @@ class _Linear(nn.Linear):
     def forward(self, tokens: Tensor) -> Tensor:
         n, length, width = tokens.shape
         # For a few faces, repacking the weights costs more than it saves.
-        if n * length < 512 or not (tokens.is_cpu and torch.backends.mkldnn.is_available()):
+        has_onednn = tokens.is_cpu and torch.backends.mkldnn.is_available()
+        if n * length < _FEWEST_TOKENS or not has_onednn:
             return super().forward(tokens)
         # Torch passes only batches of 16 or more to oneDNN, so the batch axis is the longer one.
         pixels = tokens.reshape(length, n, 1, width).permute(0, 3, 1, 2)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._solvers.pca import leading_axes, sign_of_largest
 from .._utils.typing import Array
 from .files import NetworkFile
 from .runtime import session
@@ -56,9 +57,8 @@ def channel_mixtures(sface: NetworkFile) -> Array:
     reading = weights["pre_fc1_weight_dequantized"] * after[:, None]
     reading = reading.reshape(len(after), len(before), -1).transpose(1, 0, 2)
     reading = reading.reshape(len(before), -1).astype(float)
-    axes = np.linalg.eigh(reading @ reading.T)[1].T[::-1]
-    signs = np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)])
-    return (signs[:, None] * axes * before).astype(np.float32, order="C")
+    axes = leading_axes(reading @ reading.T, len(reading))[1]
+    return (sign_of_largest(axes) * axes * before).astype(np.float32, order="C")
 
 
 @dataclass(frozen=True)

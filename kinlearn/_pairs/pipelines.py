@@ -2,9 +2,9 @@
 
 from copy import copy
 from itertools import takewhile
-from typing import Any
+from typing import Any, NamedTuple
 
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
@@ -43,14 +43,22 @@ def final_step(estimator: Any) -> Any:
 def _members(value: Any) -> list[Any]:
     if isinstance(value, list | tuple):
         return [member for item in value for member in _members(item)]
-    return [value] if isinstance(value, BaseEstimator) else []
+    return [value] if hasattr(value, "get_params") and not isinstance(value, type) else []
+
+
+def _own_members(estimator: Any) -> list[Any]:
+    return _members(list(estimator.get_params(deep=False).values()))
+
+
+def all_parts(estimator: Any) -> list[Any]:
+    """List an estimator and all those among its parameters, however deep."""
+    return [estimator, *(part for member in _own_members(estimator) for part in all_parts(member))]
 
 
 def entry_steps(estimator: Any) -> list[Any]:
     """List the steps that get the data first, of which a fusion or a union has several."""
     first = flat_steps(estimator)[0]
-    members = _members(list(first.get_params(deep=False).values()))
-    return [step for member in members for step in entry_steps(member)] or [first]
+    return [step for member in _own_members(first) for step in entry_steps(member)] or [first]
 
 
 def count_image_steps(estimator: Any, *, croppers_only: bool = False) -> int:
@@ -63,30 +71,54 @@ def count_image_steps(estimator: Any, *, croppers_only: bool = False) -> int:
     return len(list(takewhile(counts, (step for _, step in steps))))
 
 
-def fit_image_steps(estimator: Any, X: Any, n_jobs: int | None = None) -> tuple[list[Any], Any]:
-    """Apply copies of a pipeline's leading image steps, and return them, named, with the result.
+def split_croppers(estimator: Any) -> tuple[list[Any], Any]:
+    """Return the croppers with which a pipeline starts, and the rest of it."""
+    if count := count_image_steps(estimator, croppers_only=True):
+        return [step for _, step in estimator.steps[:count]], estimator[count:]
+    return [], estimator
+
+
+def crop_first(estimator: Any, X: Any) -> tuple[Any, Any]:
+    """If a model starts by cropping, do that, and return the rest of it with the crops."""
+    croppers, rest = split_croppers(estimator)
+    for cropper in croppers:
+        X = cropper.fit_transform(X)
+    return rest, X
+
+
+class Hoisted(NamedTuple):
+    """A model's leading image steps, named and fitted, the rest of it, and what the steps gave."""
+
+    steps: list[tuple[str, Any]]
+    rest: Any
+    X: Any
+
+
+def hoist_image_steps(estimator: Any, X: Any, n_jobs: int | None = None) -> Hoisted:
+    """Apply copies of a pipeline's leading image steps.
 
     They learn nothing, so doing this once before cross-validation lets nothing leak. A pipeline
     that states ``needs_crops`` keeps the steps after its cropper.
     """
     count = count_image_steps(estimator, croppers_only=getattr(estimator, "needs_crops", False))
-    steps = [(name, clone(step)) for name, step in estimator.steps[:count]] if count else []
+    if not count:
+        return Hoisted([], estimator, X)
+    steps = [(name, clone(step)) for name, step in estimator.steps[:count]]
     with using_workers(n_jobs):
         for _, step in steps:
             X = step.fit_transform(X)
-    return steps, X
+    return Hoisted(steps, estimator[count:], X)
 
 
-def hoist_image_steps(estimator: Any, X: Any, n_jobs: int | None = None) -> tuple[Any, Any]:
-    """Like ``fit_image_steps``, but return the rest of the estimator with the result."""
-    steps, X = fit_image_steps(estimator, X, n_jobs)
-    return estimator[len(steps) :] if steps else estimator, X
+def as_steps(estimator: Any) -> list[tuple[str, Any]]:
+    """Return a pipeline's named steps, or any other estimator as the only step."""
+    return estimator.steps if isinstance(estimator, Pipeline) else [("classifier", estimator)]
 
 
 def with_steps_before(steps: list[Any], estimator: Any) -> Any:
     """Return a pipeline of some named steps and then the estimator, flat and as fitted as it is."""
-    if not isinstance(estimator, Pipeline):
-        return Pipeline([*steps, ("classifier", estimator)]) if steps else estimator
-    longer = copy(estimator)
-    longer.steps = [*steps, *estimator.steps]
+    if not steps:
+        return estimator
+    longer = copy(estimator) if isinstance(estimator, Pipeline) else Pipeline([])
+    longer.steps = [*steps, *as_steps(estimator)]
     return longer

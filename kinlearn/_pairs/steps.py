@@ -67,4 +67,5 @@ class ImageTransformer(PairTransformer):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.requires_fit = False
+        tags.no_validation = True  # Only transform looks at the images.
         return tags

@@ -1,46 +1,21 @@
 """The one path from what users pass to ``Pairs`` and boolean labels."""
 
-import os
-from collections.abc import Callable, Hashable
-from functools import lru_cache
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
-from PIL import Image
 from scipy import sparse
 from sklearn.utils import column_or_1d
-from xxhash import xxh3_64_intdigest, xxh3_128_digest
 
 from .._utils.typing import Array
-from .pairs import Pairs, as_faces, is_encoded, is_file, unpaired
+from .digests import digests
+from .pairs import Pairs, as_faces, is_encoded, unpaired
 
 _FORMS = "an array (n_pairs, 2, ...), a table (n_pairs, 2 * n_features) or kinlearn.Pairs"
 _TWO_LISTS = (
     "X looks like (parents, children), but must hold one pair in each row. "
     "Pass list(zip(parents, children))."
 )
-
-
-def _array_digests(arrays: Array) -> list[bytes]:
-    seed = xxh3_64_intdigest(f"{arrays.dtype.str}{arrays.shape[1:]}".encode())
-    return [xxh3_128_digest(np.ascontiguousarray(array).data, seed) for array in arrays]
-
-
-def _digest(face: Any) -> bytes:
-    if isinstance(face, bytes):
-        return xxh3_128_digest(face)
-    if isinstance(face, Image.Image):
-        header = repr((face.mode, face.size, face.getpalette(), face.info))
-        return xxh3_128_digest(header.encode() + face.tobytes())
-    return _array_digests(np.asarray(face)[None])[0]
-
-
-def digests(faces: Array, of_file: Callable[[Any], Any] = os.path.abspath) -> list[Any]:
-    """Fingerprint arrays and PIL images by their content, and files by ``of_file``."""
-    if faces.dtype != object:
-        return _array_digests(faces)
-    of_file = lru_cache(maxsize=None, typed=True)(of_file)  # A file may be in many pairs.
-    return [of_file(face) if is_file(face) else _digest(face) for face in faces]
 
 
 def _all_faces(X: Any) -> Array:
@@ -103,7 +78,9 @@ def as_pairs(X: Any) -> Pairs:
     if faces.dtype.kind == "c":
         raise ValueError("Complex data not supported.")
     if faces.size == 0:
-        raise ValueError(f"The faces are empty: X has the shape {pairs.shape}.")
+        raise ValueError(
+            f"The faces have 0 feature(s) (shape={faces.shape}) while a minimum of 1 is required."
+        )
     if faces.dtype.kind == "f" and not np.isfinite(faces).all():
         finite: Any = np.isfinite(faces).reshape(len(faces), -1).all(axis=1)
         rows = np.flatnonzero(~finite[pairs.index].all(axis=1))

@@ -23,6 +23,11 @@ _RHO_PERIOD = 5
 # Where the constraints hardly bind, balancing the residuals would sink rho, and leave ever harder
 # M-steps. So it does not fall below this share of the smooth part's curvature.
 _RHO_FLOOR = 0.6
+# It changes by at most the first factor at a time, and not at all between the other two.
+_RHO_STEP, _RHO_SLACK = 10.0, (0.55, 1.8)
+# A row under this many times tol of the whole may be dropped, if that costs the objective under
+# this many times the square of tol.
+_DOUBTFUL_ROW, _PRUNING_COST, _PRUNING_TOL = 5, 10, 1e-3
 # Norms below this count as zero, on the scale of a problem that starts from M = I.
 _SMALL = 1e-3
 
@@ -53,12 +58,18 @@ def _shrink_rows(matrix: Array, threshold: float) -> Array:
     return matrix * np.maximum(1 - threshold / norms, 0)
 
 
+def first_rho(curvature: float, gamma: float, identity_weight: float) -> float:
+    """Guess a good penalty, as a rule of thumb on the stiffness of the objective's three terms."""
+    return max(0.5 * curvature + gamma + 0.3 * identity_weight, 0.01)
+
+
 def _rho_factor(Z: Array, U: Array, last_Z: Array, last_U: Array, least: float) -> float:
     """Return the change in rho that balances the relative primal and dual residuals."""
     primal = np.linalg.norm(U - last_U) / max(float(np.linalg.norm(Z)), _SMALL)
     dual = np.linalg.norm(Z - last_Z) / max(float(np.linalg.norm(U)), 1e-12)
-    factor = float(np.clip(np.sqrt(primal / max(float(dual), 1e-300)), np.clip(least, 0.1, 1), 10))
-    return 1.0 if 0.55 < factor < 1.8 else factor
+    balancing = np.sqrt(primal / max(float(dual), 1e-300))
+    factor = float(np.clip(balancing, np.clip(least, 1 / _RHO_STEP, 1), _RHO_STEP))
+    return 1.0 if _RHO_SLACK[0] < factor < _RHO_SLACK[1] else factor
 
 
 def _keep_rows(matrix: Array, kept: Array) -> Array:
@@ -72,9 +83,9 @@ def _prune(metric: Array, objective: Callable[[Array], float], tol: float) -> Ar
     A row that the cone holds at zero, and not the penalty, only fades out in W.
     """
     norms = np.linalg.norm(metric, axis=1)
-    doubtful = np.flatnonzero((norms > 0) & (norms < 5 * tol * np.linalg.norm(metric)))
+    doubtful = np.flatnonzero((norms > 0) & (norms < _DOUBTFUL_ROW * tol * np.linalg.norm(metric)))
     if len(doubtful):
-        allowed = objective(metric) * (1 + 10 * tol**2)
+        allowed = objective(metric) * (1 + _PRUNING_COST * tol**2)
         for row in doubtful[np.argsort(norms[doubtful])]:
             pruned = _keep_rows(metric, np.arange(len(metric)) != row)
             if objective(pruned) > allowed:
@@ -139,6 +150,6 @@ def solve(
 
     metric = _keep_rows(Z, np.linalg.norm(W, axis=1) > 0)  # Only W has exact zeros.
     if gamma > 0:
-        metric = _prune(metric, lambda M: loss(M)[0] + penalty(M, M), min(tol, 1e-3))
+        metric = _prune(metric, lambda M: loss(M)[0] + penalty(M, M), min(tol, _PRUNING_TOL))
     columns = dict(zip(("objective", "residual", "rho"), np.array(history).T, strict=True))
     return Solution(metric, rho * U, columns)

@@ -7,6 +7,9 @@ from scipy.special import expit
 from .._utils.typing import Array
 
 _MIN_SLOPE = 1e-3
+# The intercept is free, so its bound lies out of reach.
+_MIN_INTERCEPT = -100
+_MAX_STEPS, _LAST_STEP = 50, 1e-7
 
 
 def fit_logistic(scores: Array, kin: Array, ridge: float = 0.0) -> tuple[Array, float]:
@@ -25,10 +28,9 @@ def fit_logistic(scores: Array, kin: Array, ridge: float = 0.0) -> tuple[Array, 
     spread = np.where(varies, spread, 1)
     design = np.column_stack([(scores - mean) / spread, np.ones(len(scores))])
     penalty = np.append(np.full(scores.shape[1], ridge + 1e-9), 0)
-    # The intercept is free, so its bound lies out of reach.
-    lower = np.append(np.full(scores.shape[1], _MIN_SLOPE), -100)
+    lower = np.append(np.full(scores.shape[1], _MIN_SLOPE), _MIN_INTERCEPT)
     theta = np.maximum(lower, 0)
-    for _ in range(50):
+    for _ in range(_MAX_STEPS):
         p = expit(design @ theta)
         gradient = design.T @ (weight * (p - target)) + penalty * theta
         hessian = (design.T * (weight * (p * (1 - p) + 1e-6))) @ design + np.diag(penalty)
@@ -37,7 +39,7 @@ def fit_logistic(scores: Array, kin: Array, ridge: float = 0.0) -> tuple[Array, 
         goal = root @ (theta - lower) - np.linalg.solve(root.T, gradient)
         step = lower + nnls(root, goal)[0] - theta
         theta = theta + step / max(1, np.abs(step).max())
-        if np.abs(step).max() < 1e-7:
+        if np.abs(step).max() < _LAST_STEP:
             break
     coef = theta[:-1] / spread
     return coef, float(theta[-1] - coef @ mean)

@@ -2,6 +2,10 @@
 
 With ``s = a' M b``, a pair with the label ``y = +-1`` costs
 ``weight / delta * log(1 + exp(delta * y * (mu - s)))``.
+
+A product with ``M`` costs ``d`` times as much as one of two faces. So the terms share one such
+product for each first face: they get the rows ``a' M`` as ``mapped``, and add their gradients in
+those rows to ``pull``.
 """
 
 from collections.abc import Iterator, Sequence
@@ -9,129 +13,108 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy import sparse
 
+from .._utils.arrays import TILE, blocks, count_parts, paired_dot
 from .._utils.typing import Array
 
-# Work is cut into tiles of this many numbers, which fit a core's cache.
-_TILE = 2**16
 _TILE_WIDTH = 512
-
-
-def paired_dot(left: Array, right: Array, index: Array) -> Array:
-    """Return ``left[i] @ right[j]`` for each row ``(i, j)``, in bounded memory."""
-    left, right = np.ascontiguousarray(left), np.ascontiguousarray(right)
-    step = max(1, _TILE // left.shape[1])
-    chunks = (index[start : start + step].T for start in range(0, len(index), step))
-    return np.concatenate([np.vecdot(left.take(a, 0), right.take(b, 0)) for a, b in chunks])
+# Beyond this margin the loss is zero or linear, and exp would overflow in single precision.
+_LARGEST_MARGIN = 50
 
 
 class ListedPairs:
-    """Pairs given one by one, sorted by their first face, with a sign and a weight each."""
+    """Pairs given one by one, with a sign and a weight each.
 
-    def __init__(self, faces: Array, index: Array, sign: Array, weight: Array) -> None:
-        self.sign, self.weight = sign, weight
-        self._per_face = len(index) > 2 * len(faces)
-        if self._per_face:
-            # Multiplying by M costs d times more than a dot product, so do it once a face.
-            self._index = index
-            self._row_starts = np.searchsorted(self._index[:, 0], np.arange(len(faces) + 1))
-            self.first = self.second = faces
-        else:
-            self.first, self.second = faces[index[:, 0]], faces[index[:, 1]]
+    ``index`` holds a row of the first faces, in ascending order, and a row of ``second``.
+    """
 
-    def similarities(self, metric: Array) -> Array:
-        mapped = self.first @ metric.astype(self.first.dtype, copy=False)
-        if self._per_face:
-            return paired_dot(mapped, self.second, self._index)
-        return np.einsum("ij,ij->i", mapped, self.second)
+    def __init__(
+        self, n_first: int, second: Array, index: Array, sign: Array, weight: Array
+    ) -> None:
+        self._second, self._index, self._sign, self._weight = second, index, sign, weight
+        row_starts = np.searchsorted(index[:, 0], np.arange(n_first + 1))
+        entries = np.zeros(len(index), second.dtype), index[:, 1], row_starts
+        self._links = sparse.csr_array(entries, (n_first, len(second)))
 
-    def combine(self, coefficients: Array) -> Array:
-        """Return the sum of ``coefficient * a b'`` over the pairs."""
-        coefficients = coefficients.astype(self.first.dtype, copy=False)
-        if not self._per_face:
-            return self.first.T @ (coefficients[:, None] * self.second)
-        n = len(self.first)
-        links = sparse.csr_matrix((coefficients, self._index[:, 1], self._row_starts), (n, n))
-        return self.first.T @ (links @ self.second)
+    def similarities(self, mapped: Array) -> Array:
+        return paired_dot(mapped, self._second, self._index)
 
-    def cosine_sum(self) -> float:
-        """Return the weighted sum of the similarities at ``M = I``."""
-        return float(self.weight @ self.similarities(np.eye(self.first.shape[1])))
+    def weighted_sum(self, mapped: Array) -> float:
+        return float(self._weight @ self.similarities(mapped))
 
-    def __call__(self, metric: Array, mu: float, delta: float) -> tuple[float, Array]:
-        margin = delta * self.sign * (mu - self.similarities(metric).astype(float))
+    def __call__(self, mapped: Array, mu: float, delta: float, pull: Array) -> float:
+        margin = delta * self._sign * (mu - self.similarities(mapped).astype(float))
         losses = np.maximum(margin, 0) + np.log1p(np.exp(-np.abs(margin)))
-        slopes = np.exp(margin - losses)
-        return self.weight @ losses / delta, self.combine(-self.sign * self.weight * slopes)
+        self._links.data[:] = -self._sign * self._weight * np.exp(margin - losses)
+        pull += self._links @ self._second
+        return float(self._weight @ losses / delta)
 
 
 def count_unrelated(first_families: Array, second_families: Array) -> int:
     """Count the combinations of a first and a second face from different families."""
     size = max(first_families.max(initial=0), second_families.max(initial=0)) + 1
-    related = np.bincount(first_families, minlength=size) @ np.bincount(
-        second_families, minlength=size
-    )
-    return len(first_families) * len(second_families) - int(related)
+    ours, theirs = (np.bincount(side, minlength=size) for side in (first_families, second_families))
+    return len(first_families) * len(second_families) - int(ours @ theirs)
 
 
 class UnrelatedPairs:
-    """Every first face against every second face of another family, within each block.
+    """Every first face against every second face of another family, within each group.
 
-    The pairs are never built: a tile of their similarities is one matrix product.
+    A group holds rows of the first faces, their families, second faces, and their families. The
+    pairs are never built: a tile of their similarities is one matrix product.
     """
 
-    def __init__(
-        self, faces: Array, family: Array, blocks: Sequence[tuple[Array, Array]], weight: float
-    ) -> None:
-        family = family.astype(np.int32)
-        self._blocks = [(faces[a], family[a], faces[b], family[b]) for a, b in blocks]
-        self._weight = weight / sum(count_unrelated(family[a], family[b]) for a, b in blocks)
+    def __init__(self, groups: Sequence[tuple[Array, Array, Array, Array]], weight: float) -> None:
+        self._groups = groups
+        self._weight = weight / sum(count_unrelated(ours, theirs) for _, ours, _, theirs in groups)
 
-    def _tiles(self, metric: Array) -> Iterator[tuple[Array, Array, Array, Array]]:
-        for first, first_family, second, second_family in self._blocks:
-            mapped = first @ metric.astype(first.dtype)
-            width = -(-len(second) // -(-len(second) // _TILE_WIDTH))
-            for i in range(0, len(first), _TILE // width):
-                rows = slice(i, i + _TILE // width)
-                for j in range(0, len(second), width):
-                    columns = slice(j, j + width)
+    def _tiles(self, mapped: Array) -> Iterator[tuple[Array, Array, Array, Array]]:
+        """Yield rows of first faces, second faces, their similarities, and which are related."""
+        for first, first_family, second, second_family in self._groups:
+            width = count_parts(len(second), count_parts(len(second), _TILE_WIDTH))
+            for rows in blocks(len(first), 2 * TILE // width):
+                part = mapped.take(first[rows], axis=0)
+                for columns in blocks(len(second), width):
                     related = first_family[rows, None] == second_family[columns]
-                    yield first[rows], second[columns], mapped[rows] @ second[columns].T, related
+                    yield first[rows], second[columns], part @ second[columns].T, related
 
-    def cosine_sum(self) -> float:
-        """Return the weighted sum of the similarities at ``M = I``."""
+    def weighted_sum(self, mapped: Array) -> float:
         total = 0.0
-        for _, _, similarity, related in self._tiles(np.eye(self._blocks[0][0].shape[1])):
+        for _, _, similarity, related in self._tiles(mapped):
             similarity[related] = 0
             total += similarity.sum(axis=1).sum(dtype=float)
         return self._weight * total
 
-    def __call__(self, metric: Array, mu: float, delta: float) -> tuple[float, Array]:
-        value, gradient = 0.0, np.zeros_like(metric)
-        for first, second, margin, related in self._tiles(delta * metric):
-            margin -= delta * mu
-            margin[related] = -50
-            if margin.max() > 50:  # Beyond this the loss is linear, and exp would overflow.
-                value += np.maximum(margin - 50, 0).sum(dtype=float)
-                np.minimum(margin, 50, out=margin)
+    def __call__(self, mapped: Array, mu: float, delta: float, pull: Array) -> float:
+        value = 0.0
+        for rows, second, margin, related in self._tiles(mapped):
+            margin -= mu
+            margin *= delta
+            margin[related] = -_LARGEST_MARGIN
+            if margin.max() > _LARGEST_MARGIN:
+                value += np.maximum(margin - _LARGEST_MARGIN, 0).sum(dtype=float)
+                np.minimum(margin, _LARGEST_MARGIN, out=margin)
             odds = np.exp(margin, out=margin)
             total = odds + 1
             odds /= total
             value += np.log(total, out=total).sum(axis=1).sum(dtype=float)
-            gradient += first.T @ (odds @ second)
-        return self._weight * value / delta, self._weight * gradient
+            pull[rows] += self._weight * (odds @ second)
+        return self._weight * value / delta
 
 
 class LogisticLoss:
-    """The sum of some terms. Kin and non-kin pairs each weigh ``n_kin`` in all."""
+    """The sum of some terms over the same first faces."""
 
     def __init__(
-        self, terms: Sequence[ListedPairs | UnrelatedPairs], n_kin: int, delta: float
+        self, first: Array, terms: Sequence[ListedPairs | UnrelatedPairs], mu: float, delta: float
     ) -> None:
-        self.terms, self.delta = terms, float(delta)
-        self.mu = float(sum(term.cosine_sum() for term in terms) / (2 * n_kin))
+        self._first, self._terms, self.mu, self.delta = first, terms, mu, delta
+
+    def mapped(self, metric: Array) -> Array:
+        return self._first @ metric.astype(self._first.dtype, copy=False)
 
     def __call__(self, metric: Array) -> tuple[float, Array]:
         """Return the value and the gradient at a symmetric matrix."""
-        results = [term(metric, self.mu, self.delta) for term in self.terms]
-        gradient = np.asarray(sum(result[1] for result in results), dtype=float)
-        return float(sum(result[0] for result in results)), (gradient + gradient.T) / 2
+        mapped, pull = self.mapped(metric), np.zeros_like(self._first)
+        value = sum(term(mapped, self.mu, self.delta, pull) for term in self._terms)
+        gradient = (self._first.T @ pull).astype(float, copy=False)
+        return float(value), (gradient + gradient.T) / 2

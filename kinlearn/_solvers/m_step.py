@@ -12,6 +12,8 @@ Loss = Callable[[Array], tuple[float, Array]]
 
 _MEMORY = 6
 _MAX_STEPS = 50
+# A step is shortened while its end climbs by more than this share of the fall at its start.
+_OVERSHOOT, _MAX_SHORTENINGS, _LEAST_SHARE_KEPT = 0.5, 20, 0.1
 
 
 class Curvature(NamedTuple):
@@ -19,6 +21,11 @@ class Curvature(NamedTuple):
 
     basis: Array
     weights: Array
+
+
+def _turned(matrix: Array, basis: Array) -> Array:
+    """Express a matrix in an orthonormal basis, in the basis's precision."""
+    return basis.T @ matrix.astype(basis.dtype, copy=False) @ basis
 
 
 class LBFGS:
@@ -49,9 +56,10 @@ class LBFGS:
         basis, weights = self._curvature
         if self._memory:
             step, _, _, sy = self._memory[-1]
-            expected = np.vdot((basis.T @ step @ basis) ** 2, weights)
+            expected = np.vdot(_turned(step, basis) ** 2, weights)
             weights = weights * (sy / expected if expected > 0 else 1)
-        return basis @ (basis.T @ direction @ basis / (stiffness + weights)) @ basis.T
+        divided = _turned(_turned(direction, basis) / (stiffness + weights), basis.T)
+        return np.add(divided, divided.T, dtype=float) / 2
 
     def _direction(self, gradient: Array, stiffness: float) -> Array:
         direction, passed = -gradient, []
@@ -73,14 +81,14 @@ class LBFGS:
             if np.linalg.norm(gradient) <= goal:
                 break
             step = self._direction(gradient, stiffness)
-            for _ in range(20):
+            for _ in range(_MAX_SHORTENINGS):
                 value, loss_gradient = self._loss(self.point + step)
                 new = loss_gradient + stiffness * (self.point + step - centre)
                 # Slopes judge the step, as rounding hides small changes in the value.
                 before, after = np.vdot(gradient, step), np.vdot(new, step)
-                if after <= -0.5 * before:
+                if after <= -_OVERSHOOT * before:
                     break
-                step = step * max(0.1, before / (before - after))
+                step = step * max(_LEAST_SHARE_KEPT, before / (before - after))
             else:
                 break
             change = loss_gradient - self._gradient

@@ -5,8 +5,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from .._utils.arrays import count_parts
 from .._utils.typing import Array
+from .pca import leading_axes
 from .scatter import difference_covariance
+
+_DISTANCES_AT_ONCE = 2**18
 
 
 def _look_alikes(points: Array, family: Array, k: int) -> Any:
@@ -15,7 +19,7 @@ def _look_alikes(points: Array, family: Array, k: int) -> Any:
     # With this last column, one product gives distances up to a constant in each row.
     left, right = np.column_stack([-2 * points, np.ones(n)]), np.column_stack([points, lengths])
     rows, columns = [], []
-    for part in np.array_split(np.arange(n), min(n, -(-(n**2) // 2**18))):
+    for part in np.array_split(np.arange(n), min(n, count_parts(n**2, _DISTANCES_AT_ONCE))):
         distances, place = left[part] @ right.T, np.arange(len(part))
         distances[family[part, None] == family] = np.inf
         for _ in range(min(k, n)):  # For a few neighbours, this beats a partition.
@@ -62,6 +66,6 @@ def solve(
         )
         if last is not None and np.allclose(between, last):
             break
-        axes = np.linalg.eigh(between - within)[1].T[::-1][:n_components]
+        axes = leading_axes(between - within, n_components)[1]
         last, iteration = between, iteration + 1
     return np.ascontiguousarray(axes), iteration

@@ -3,7 +3,6 @@
 import numpy as np
 
 from .._pairs.families import in_order_of_use
-from .._pairs.pairs import Pairs
 from .._utils.typing import Array
 from .losses import ListedPairs, LogisticLoss, UnrelatedPairs, count_unrelated
 from .m_step import Curvature
@@ -35,15 +34,24 @@ class Problem:
     def __init__(
         self, faces: Array, index: Array, kin: Array, family: Array, delta: float, negatives: str
     ) -> None:
+        family = family.astype(np.int32)  # Tiles compare these for every pair.
         self._faces, self._index, self._family = faces, index, family
         self._n_kin = n_kin = int(kin.sum())
         blocks = _blocks(index, family, negatives)
         listed = np.flatnonzero(kin) if blocks else np.arange(len(kin))
         self._listed = listed[np.argsort(index[listed, 0], kind="stable")]
         self._sign = np.where(kin, 1.0, -1.0)
+        # Kin and non-kin pairs each weigh as much in all.
         self._weight = np.where(kin, 1.0, n_kin / (len(kin) - n_kin))
-        unrelated = [UnrelatedPairs(faces, family, blocks, n_kin)] if blocks else []
-        self.loss = LogisticLoss([self._term(self._listed), *unrelated], n_kin, delta)
+
+        firsts = np.flatnonzero(np.bincount(index[:, 0]))
+        terms: list[ListedPairs | UnrelatedPairs] = [self._term(self._listed, firsts)]
+        if blocks:
+            groups = [(firsts.searchsorted(a), family[a], faces[b], family[b]) for a, b in blocks]
+            terms.append(UnrelatedPairs(groups, n_kin))
+        first = faces[firsts]
+        mu = sum(term.weighted_sum(first) for term in terms) / (2 * n_kin)
+        self.loss = LogisticLoss(first, terms, float(mu), delta)
 
     @property
     def mean_curvature(self) -> float:
@@ -61,11 +69,21 @@ class Problem:
             return None
         moments, basis = np.linalg.eigh((self._faces.T @ self._faces).astype(float) / n_faces)
         shares = np.maximum(moments, 0) * n_features
-        return Curvature(basis, self.mean_curvature * np.outer(shares, shares))
+        return Curvature(
+            basis.astype(self._faces.dtype), self.mean_curvature * np.outer(shares, shares)
+        )
 
-    def _term(self, rows: Array) -> ListedPairs:
-        part = Pairs(self._faces, self._index[rows])[:]  # Without the faces that it does not use.
-        return ListedPairs(part.faces, part.index, self._sign[rows], self._weight[rows])
+    def _term(self, rows: Array, firsts: Array) -> ListedPairs:
+        """Return some listed pairs, whose first faces are among the ascending ``firsts``."""
+        first, second = self._index[rows].T
+        index = np.column_stack([firsts.searchsorted(first), second])
+        return ListedPairs(len(firsts), self._faces, index, self._sign[rows], self._weight[rows])
+
+    def _part(self, rows: Array) -> tuple[ListedPairs, LogisticLoss]:
+        """Return some listed pairs, and the loss over those alone."""
+        firsts = np.unique(self._index[rows, 0])
+        term = self._term(rows, firsts)
+        return term, LogisticLoss(self._faces[firsts], [term], self.loss.mu, self.loss.delta)
 
     def optimism(self, metric: Array, gamma: float, identity_weight: float) -> Array:
         """Estimate how much higher each pair's ``a' M b`` is than if it had been held out.
@@ -79,14 +97,13 @@ class Problem:
         groups = [self._listed[fold == k] for k in np.unique(fold)]
         if len(groups) < 2 or not metric.any():
             return optimism
-        mu, delta = self.loss.mu, self.loss.delta
         row_norms = np.linalg.norm(metric, axis=1)
         curvature = identity_weight + gamma / row_norms[row_norms > 0].mean()
         curvature += self.mean_curvature
-        terms = [self._term(rows) for rows in groups]
-        gradients = [term(metric, mu, delta)[1] for term in terms]
+        parts = [self._part(rows) for rows in groups]
+        gradients = [loss(metric)[1] for _, loss in parts]
         total = sum(gradients)
-        for rows, term, own in zip(groups, terms, gradients, strict=True):
+        for rows, (term, loss), own in zip(groups, parts, gradients, strict=True):
             pull = (total - own) * (len(rows) / (len(self._listed) - len(rows))) - own
-            optimism[rows] = term.similarities((pull + pull.T) / (2 * curvature))
+            optimism[rows] = term.similarities(loss.mapped(pull / curvature))
         return optimism

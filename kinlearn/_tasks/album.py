@@ -9,20 +9,19 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.pipeline import Pipeline
 from sklearn.utils import check_scalar
 
 from .._classifiers.matrix import scorer_for
 from .._faces.albums import AlbumFace
 from .._faces.cropping import split_number
 from .._pairs.pairs import as_faces, is_encoded, is_file, unpaired
-from .._pairs.pipelines import unwrapped
+from .._pairs.pipelines import split_croppers, unwrapped
 from .._utils.typing import Array
 from .._utils.workers import beside_workers, using_workers
 from ..preprocessing import FaceCropper, add_cropper
 from .persons import score_persons
 
-_FACES_AT_ONCE = 128
+_FACES_AT_ONCE = 256
 # Two cuts of one face differ by less than this many grey levels, on average.
 _SAME_CROP = 12
 
@@ -42,10 +41,10 @@ class AlbumSearch(NamedTuple):
 
 def _split_cropper(model: Any, cropped: bool) -> tuple[FaceCropper, Any]:
     """Return a model's cropper, or the one that it needs, and the rest of it."""
-    model = unwrapped(add_cropper(model, keep_crops=cropped))
-    if not (isinstance(model, Pipeline) and isinstance(model[0], FaceCropper)):
-        raise ValueError("The model's FaceCropper must be the first step of a pipeline.")
-    return model[0], model[1:]
+    croppers, rest = split_croppers(unwrapped(add_cropper(model, keep_crops=cropped)))
+    if len(croppers) != 1:
+        raise ValueError("The model must have one FaceCropper, as the first step of a pipeline.")
+    return croppers[0], rest
 
 
 def search_album(

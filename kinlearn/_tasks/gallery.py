@@ -9,6 +9,7 @@ from sklearn.utils import check_scalar
 from .._classifiers.base import pair_scores
 from .._classifiers.matrix import scorer_for
 from .._pairs.pairs import Pairs, as_faces, join_faces
+from .._utils.arrays import blocks
 from .._utils.typing import Array
 
 _SCORES_AT_ONCE = 2**19
@@ -48,8 +49,8 @@ def _ranked(estimator: Any, probes: Array, gallery: Array, k: int) -> tuple[Arra
     """Search quickly, then score what was found as ``decision_function`` does."""
     found = np.sort(_best(estimator, probes, gallery, k))
     used, scores = np.unique(found), np.empty(found.shape)
-    for start in range(0, len(used), _FACES_AT_ONCE):
-        part = used[start : start + _FACES_AT_ONCE]
+    for rows in blocks(len(used), _FACES_AT_ONCE):
+        part = used[rows]
         here = (part[0] <= found) & (found <= part[-1])
         index = np.column_stack([here.nonzero()[0], len(probes) + part.searchsorted(found[here])])
         scores[here] = pair_scores(estimator, Pairs(join_faces(probes, gallery[part]), index))
@@ -89,7 +90,7 @@ def rank_gallery(estimator: Any, probes: Any, gallery: Any, k: int = 10) -> tupl
     probes, gallery = face_list(probes, "probes"), face_list(gallery, "gallery")
     k = min(check_scalar(k, "k", Integral, min_val=1), len(gallery))
     parts = [
-        _ranked(estimator, probes[start : start + _PROBES_AT_ONCE], gallery, k)
-        for start in range(0, len(probes), _PROBES_AT_ONCE)
+        _ranked(estimator, probes[rows], gallery, k)
+        for rows in blocks(len(probes), _PROBES_AT_ONCE)
     ]
     return np.vstack([index for index, _ in parts]), np.vstack([scores for _, scores in parts])

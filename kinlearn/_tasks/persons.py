@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_consistent_length
 
-from .._classifiers.base import PairScorer, pair_scores, unit_length
+from .._classifiers.base import PairScorer, pair_scores
 from .._classifiers.calibration.judge import Described
 from .._classifiers.calibration.scale import Rated
-from .._classifiers.matrix import embed_faces, split_steps
+from .._classifiers.matrix import up_to_scoring
+from .._pairs.families import label_codes
 from .._pairs.pairs import Pairs, is_encoded, join_faces, unpaired
+from .._utils.arrays import paired_dot, unit_length
 from .._utils.typing import Array
 from .gallery import face_list
 
@@ -34,10 +36,10 @@ def _agreement(vectors: Array, sizes: Array) -> Array:
     return np.where(sizes > 1, np.maximum(agreement, _LEAST_AGREEMENT), 1)
 
 
-def _by_mean_faces(model: Any, faces: Pairs, sizes: Array) -> tuple[Array, Array]:
-    """Return the log-odds of the first half of the persons with the second, and their divisors."""
+def _by_mean_faces(model: Any, faces: Pairs, sizes: Array, index: Array) -> tuple[Array, Array]:
+    """Return the log-odds of the pairs of persons in ``index``, and each person's divisor."""
     own, places, allowance, _ = model.describe(faces)
-    agreement, n = _agreement(own, sizes), len(sizes) // 2
+    agreement = _agreement(own, sizes)
     persons = Described(
         _means(own, sizes) / np.sqrt(agreement)[:, None],
         _means(places, sizes),
@@ -45,19 +47,17 @@ def _by_mean_faces(model: Any, faces: Pairs, sizes: Array) -> tuple[Array, Array
         _HANDICAP * (1 - agreement),
     )
     first, second = model.sides(persons)
-    return model.slope_ * (
-        np.vecdot(first[:n], second[n:]) - model.threshold_
-    ), agreement**_POWER_FOR_FACES
+    return model._log_odds(paired_dot(first, second, index)), agreement**_POWER_FOR_FACES
 
 
-def _by_mean_scores(model: Any, faces: Pairs, sizes: Array) -> tuple[Array, Array]:
+def _by_mean_scores(model: Any, faces: Pairs, sizes: Array, index: Array) -> tuple[Array, Array]:
     """Like ``_by_mean_faces``, for any pair classifier."""
-    rows, n = np.split(np.arange(sizes.sum()), np.cumsum(sizes)[:-1]), len(sizes) // 2
-    index = [pair for a, b in zip(rows[:n], rows[n:], strict=True) for pair in product(a, b)]
-    means = _means(pair_scores(model, faces.with_index(index)), sizes[:n] * sizes[n:])
+    rows = np.split(np.arange(sizes.sum()), np.cumsum(sizes)[:-1])
+    photos = [pair for a, b in index for pair in product(rows[a], rows[b])]
+    means = _means(pair_scores(model, faces.with_index(photos)), sizes[index].prod(axis=1))
     if not isinstance(model, PairScorer):
         return means, np.ones(len(sizes))
-    return means, _agreement(embed_faces(model, faces), sizes) ** _POWER_FOR_SCORES
+    return means, _agreement(model.embed(faces), sizes) ** _POWER_FOR_SCORES
 
 
 def score_persons(estimator: Any, first: Any, second: Any, *, cropped: bool = False) -> Array:
@@ -95,12 +95,13 @@ def score_persons(estimator: Any, first: Any, second: Any, *, cropped: bool = Fa
             "first and second must each hold a list of faces for every pair, as in "
             "score_persons(model, [mothers_photos], [sons_photos])."
         )
-    groups = [face_list(faces, "Each person") for faces in (*first, *second)]
+    # A list that is given for several pairs is worked on once.
+    persons = [*first, *second]
+    groups = [face_list(faces, "Each person") for faces in {id(p): p for p in persons}.values()]
+    index = label_codes([*map(id, persons)]).reshape(2, -1).T
     sizes = np.array([len(faces) for faces in groups])
-    faces, (steps, model) = unpaired(join_faces(*groups), cropped=cropped), split_steps(estimator)
-    for step in steps:
-        faces = step.transform(faces)
+    model, faces = up_to_scoring(estimator, unpaired(join_faces(*groups), cropped=cropped))
     is_judged = isinstance(model, Rated) and model.look_alikes
     join = _by_mean_faces if is_judged else _by_mean_scores
-    log_odds, divisors = join(model, faces, sizes)
-    return log_odds / divisors.reshape(2, -1).prod(axis=0)
+    log_odds, divisors = join(model, faces, sizes, index)
+    return log_odds / divisors[index].prod(axis=1)

@@ -1,1 +1,1 @@
-"""Parameters, files and progress: what any program needs."""
+"""Parameters, arrays, files and progress: what any program needs."""

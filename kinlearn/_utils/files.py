@@ -1,6 +1,5 @@
 """Writing files without losing any."""
 
-import csv
 import mimetypes
 import os
 import platform
@@ -12,7 +11,6 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from types import SimpleNamespace
 
 import psutil
 from PIL import Image
@@ -107,22 +105,3 @@ def atomic_write(path: PathLike) -> Iterator[Path]:
         if target.exists():
             shutil.copymode(target, scratch)
         scratch.replace(target)
-
-
-def text_cell(value: object) -> str:
-    """Keep a spreadsheet from running users' text as a formula."""
-    text = str(value)
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
-
-
-def cell_text(cell: str) -> str:
-    """Undo :func:`text_cell`."""
-    return cell[1:] if text_cell(cell[1:]) == cell else cell
-
-
-def csv_text(rows: Iterable[Iterable[object]]) -> str:
-    """Return rows as CSV with plain newlines. Write it with ``newline=""``."""
-    lines: list[str] = []
-    # The writer quotes only those line breaks that its own line ending holds.
-    csv.writer(SimpleNamespace(write=lines.append), lineterminator="\r\n").writerows(rows)
-    return "".join(f"{line[:-2]}\n" for line in lines)

@@ -9,6 +9,7 @@ from sklearn.utils import Bunch
 
 from .._faces.copies import families_with_copies
 from .._faces.crops import read_crops
+from .._faces.framing import KINFACEW
 from .._pairs.families import find_families, name_families
 from .._pairs.negatives import draw_negatives
 from .._pairs.pairs import Pairs, vouched
@@ -99,7 +100,7 @@ def make_bunch(
         kin = np.append(kin, np.zeros(len(rows), dtype=bool))
         where = "inside its fold" if y is None else "in the folds that had none"
         notes.append(f"{len(rows):,} non-kin pairs were drawn, one for each kin pair {where}.")
-    faces = read_crops(X, 64) if load_images else X.faces
+    faces = read_crops(X, KINFACEW.size) if load_images else X.faces
     paths = X.faces if X.faces.dtype == object else None
     labels = family if X.families is None else X.families
     return KinshipData(

@@ -41,8 +41,8 @@ def _eye_positions(folder: Path) -> dict[str, Array]:
 def load_cornell(*, data_home: PathLike | None = None, random_state: Seed = 0) -> Bunch:
     """Load Cornell KinFace, with dealt folds and drawn non-kin pairs.
 
-    Faces listed in a ``groundtruth.txt`` are aligned by their eyes. This loader follows the
-    set's readme, and has not met the real files.
+    Faces listed in a ``groundtruth.txt`` are aligned by their eyes. This loader was written
+    from the set's readme, and has not been tested on the real files.
 
     Parameters
     ----------

@@ -13,6 +13,7 @@ from scipy.io import loadmat
 from scipy.io.matlab import MatReadError
 from sklearn.utils import Bunch
 
+from .._utils.arrays import float_type
 from .._utils.typing import Array
 from ._base import first_few
 from ._bunch import KinshipData
@@ -72,7 +73,7 @@ def _names_and_vectors(source: Any) -> tuple[list[str], Array]:
     names, vectors = _from_arrays(source) if isinstance(source, Mapping) else _from_frame(source)
     try:
         matrix = np.asarray(vectors)
-        matrix = matrix.astype(np.result_type(matrix.dtype, np.float32), copy=False)
+        matrix = matrix.astype(float_type(matrix), copy=False)
     except (ValueError, TypeError):
         matrix = np.empty(0)
     if matrix.ndim != 2 or matrix.dtype.kind != "f" or len(matrix) != len(names):

@@ -56,5 +56,5 @@ def scan_folder(folder: Path, *, recursive: bool = True) -> FolderContents:
     return found
 
 
-def image_files(folder: Path, *, recursive: bool = False) -> list[Path]:
-    return scan_folder(folder, recursive=recursive).images
+def image_files(folder: Path) -> list[Path]:
+    return scan_folder(folder, recursive=False).images

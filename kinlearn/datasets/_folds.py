@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from .._pairs.families import count_families, deal_families, hold_out
+from .._pairs.families import count_families
+from .._pairs.folds import deal_families, hold_out
 from .._utils.typing import Array, Split
 
 N_FOLDS = 5

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.utils import check_scalar
 
-from .._pairs.families import sample_rows
+from .._pairs.balance import sample_rows
 from .._utils.typing import Array
 from ._cells import read_text
 from ._folders import image_files

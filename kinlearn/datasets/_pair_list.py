@@ -10,10 +10,12 @@ from pathlib import Path
 import numpy as np
 from sklearn.utils import Bunch
 
-from .._pairs.families import fair_rows, find_families, name_families
+from .._pairs.balance import fair_rows
+from .._pairs.families import find_families, name_families
 from .._pairs.pairs import Pairs, object_array
-from .._utils.files import atomic_write, check_output, csv_text, text_cell
+from .._utils.files import atomic_write, check_output
 from .._utils.parameters import own_generator
+from .._utils.spreadsheets import csv_text, text_cell
 from .._utils.typing import Array, PathLike, Seed
 from ._albums import read_family_folders
 from ._base import crop_paths, number_faces

@@ -6,7 +6,7 @@ from itertools import chain
 from typing import Any
 
 from .._pairs.pairs import Pairs, object_array
-from .._utils.files import csv_text, text_cell
+from .._utils.spreadsheets import csv_text, text_cell
 from .._utils.typing import Array, PathLike
 from ._pair_list import locate_files
 from ._table import Form, read_pair_table

@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from .._pairs.families import in_order_of_use
-from .._utils.files import cell_text
+from .._utils.spreadsheets import cell_text
 from .._utils.typing import Array, PathLike
 from ._base import number_faces
 from ._columns import JOINED, TRIPLE, Layout, find_layout, is_image, label, whole_number

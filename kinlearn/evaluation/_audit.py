@@ -12,13 +12,15 @@ from .._classifiers.matrix import scorer_for
 from .._classifiers.metric import CosineClassifier
 from .._faces.copies import LIKELY, find_copies
 from .._faces.crops import read_crops
-from .._pairs.families import sample_rows
+from .._faces.framing import KINFACEW
+from .._pairs.balance import sample_rows
 from .._pairs.pairs import Pairs, vouched
+from .._pairs.pipelines import crop_first
 from .._pairs.validation import holds_images
 from .._utils.progress import showing_progress
 from .._utils.typing import Array, Split
 from ..features import ColorStatistics
-from ..preprocessing import FaceCropper, IntraClassWhitening
+from ..preprocessing import IntraClassWhitening
 from ._dataset import Dataset, checked_splits, given_sets
 from ._evaluate import evaluate
 from ._formats import percent
@@ -27,20 +29,12 @@ from ._strangers import Strangers, kin_groups, look_alikes, nearest_strangers
 
 # Inherited skin tone alone stays below this; FIW's faces from different photos give under 0.6.
 _FLAG_ABOVE = 0.65
-_SIDE = 64
 # Six numbers need no more training pairs of each class than this.
 _COLOUR_TRAINING_PAIRS = 2000
 
 
 def _colour_model() -> Pipeline:
     return make_pipeline(IntraClassWhitening(), CosineClassifier(normalize=True))
-
-
-def crop_first(estimator: Any, X: Pairs) -> tuple[Any, Pairs]:
-    """If the model starts by cropping, do that, and return the rest with the crops."""
-    if isinstance(estimator, Pipeline) and isinstance(estimator[0], FaceCropper):
-        return estimator[1:], estimator[0].fit_transform(X)
-    return estimator, X
 
 
 @dataclass(frozen=True, repr=False)
@@ -110,7 +104,8 @@ def _crops(data: Dataset, estimator: Any, n_jobs: int | None) -> Pairs:
         raise ValueError("The audit needs images. with_embeddings keeps them beside your vectors.")
     if not all(vouched(images)):
         images = crop_first(estimator, images)[1]
-    return Pairs(read_crops(images, _SIDE, n_jobs), images.index, images.families, cropped=True)
+    crops = read_crops(images, KINFACEW.size, n_jobs)
+    return Pairs(crops, images.index, images.families, cropped=True)
 
 
 def _colours(data: Dataset, crops: Pairs) -> Dataset:

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._faces.copies import find_copies
+from .._pairs.digests import digests
 from .._pairs.families import find_families, is_name
 from .._pairs.pairs import Pairs
-from .._pairs.validation import as_labels, as_pairs, digests
+from .._pairs.validation import as_labels, as_pairs
 from .._utils.parameters import check_option
 from .._utils.typing import Array, Split
 from ..datasets._base import first_few

@@ -67,7 +67,7 @@ def _cross_validate(
         for number, (train, test) in enumerate(splits, 1)
         for name in _relations(data, test, per_relation)
     ]
-    rest, X = hoist_image_steps(estimator, data.X, n_jobs)
+    _, rest, X = hoist_image_steps(estimator, data.X, n_jobs)
     results = Parallel(n_jobs, return_as="generator")(
         delayed(_fit_and_score)(rest, X, data.kin, split) for _, split in jobs
     )
@@ -91,13 +91,13 @@ def _test_apart(
     def fitted() -> list[Any]:
         if isinstance(estimator, FrozenEstimator):
             return [estimator.estimator] * len(relations)
-        rest, X = hoist_image_steps(estimator, sets["train"].X, n_jobs)
+        _, rest, X = hoist_image_steps(estimator, sets["train"].X, n_jobs)
         jobs = [delayed(_fit)(rest, X, sets["train"].kin, r) for r in parts("train", "training")]
         results = Parallel(n_jobs if len(jobs) > 1 else 1, return_as="generator")(jobs)
         return list(tracked(results, "Fits", len(jobs)))
 
     def scored(role: str, rows: list[Array]) -> list[Array]:
-        X = hoist_image_steps(estimator, sets[role].X, n_jobs)[1]
+        X = hoist_image_steps(estimator, sets[role].X, n_jobs).X
         used = [adaptation.adapt(model, X) for model in models] if adapt else models
         return [_outputs(model, X[part]) for model, part in zip(used, rows, strict=True)]
 

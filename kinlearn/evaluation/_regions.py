@@ -7,13 +7,16 @@ from scipy.ndimage import gaussian_filter
 
 from .._classifiers.base import pair_scores
 from .._faces.crops import read_crops
+from .._faces.framing import KINFACEW
 from .._pairs.pairs import Pairs
+from .._pairs.pipelines import crop_first
 from .._pairs.validation import as_pairs
 from .._utils.typing import Array
-from ._audit import crop_first
 from ._displays import Display
 
-_PATCH, _STRIDE = 16, 8
+_SIDE, _PATCH, _STRIDE = KINFACEW.size, 16, 8
+# The blur, in pixels, of a patch's edge, of the detail under it, and of the tint that is drawn.
+_EDGE, _BLUR, _TINT = 1.5, 6, 2
 
 
 class FaceRegionsDisplay(Display):
@@ -44,13 +47,13 @@ class FaceRegionsDisplay(Display):
     def from_estimator(cls, estimator: Any, first: Any, second: Any, *, ax: Any = None) -> Self:
         """Explain the score that a fitted model on images gives to one pair."""
         estimator, pair = crop_first(estimator, as_pairs([[first, second]]))
-        faces = read_crops(pair, 64)[pair.index[0]]
-        starts = np.arange(0, 64 - _PATCH + 1, _STRIDE)[:, None]
-        bands = (starts <= np.arange(64)) & (np.arange(64) < starts + _PATCH)
-        masks = (bands[:, None, :, None] & bands[:, None]).reshape(-1, 64, 64)
+        faces = read_crops(pair, _SIDE)[pair.index[0]]
+        starts = np.arange(0, _SIDE - _PATCH + 1, _STRIDE)[:, None]
+        bands = (starts <= np.arange(_SIDE)) & (np.arange(_SIDE) < starts + _PATCH)
+        masks = (bands[:, None, :, None] & bands[:, None]).reshape(-1, _SIDE, _SIDE)
         # A blur removes the detail without adding the edges that a flat patch would.
-        soft = gaussian_filter(masks.astype(float), (0, 1.5, 1.5))[..., None]
-        blurred = gaussian_filter(faces.astype(float), (0, 6, 6, 0))
+        soft = gaussian_filter(masks.astype(float), (0, _EDGE, _EDGE))[..., None]
+        blurred = gaussian_filter(faces.astype(float), (0, _BLUR, _BLUR, 0))
         hidden = [
             np.rint(f + soft * (b - f)).astype(np.uint8)
             for f, b in zip(faces, blurred, strict=True)
@@ -64,7 +67,7 @@ class FaceRegionsDisplay(Display):
     def _draw(self, ax: Any) -> None:
         limit = np.abs(self.importance).max() or 1
         ax.imshow(np.hstack(list(self.faces)).mean(axis=2), cmap="gray")
-        tint = gaussian_filter(self.importance, (0, 2, 2))
+        tint = gaussian_filter(self.importance, (0, _TINT, _TINT))
         image = ax.imshow(np.hstack(list(tint)), cmap="RdBu_r", vmin=-limit, vmax=limit, alpha=0.55)
         ax.set(xticks=[], yticks=[], title="Regions that drive the score")
         ax.figure.colorbar(image, ax=ax, label="Fall in log-odds when hidden", location="bottom")

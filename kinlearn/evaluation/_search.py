@@ -10,6 +10,7 @@ from sklearn.utils import check_consistent_length
 from .._classifiers.matrix import scorer_for
 from .._pairs.families import label_codes
 from .._tasks.gallery import face_list
+from .._utils.arrays import blocks
 from .._utils.typing import Array
 
 _SCORES_AT_ONCE, _FACES_AT_ONCE = 2**22, 8192
@@ -28,25 +29,25 @@ def _scoring(
     mean = sparse.csr_array((1 / counts[probe], (probe, np.arange(len(probe)))))
     step = int(np.clip(_SCORES_AT_ONCE // len(photos), 1, _FACES_AT_ONCE))
 
-    def blocks() -> Iterator[_Block]:
-        for start in range(0, len(gallery), step):
-            yield mean @ score(gallery[start : start + step]), families[start : start + step]
+    def scored() -> Iterator[_Block]:
+        for rows in blocks(len(gallery), step):
+            yield mean @ score(gallery[rows]), families[rows]
 
     if len(counts) * len(gallery) > _SCORES_KEPT:
-        return blocks
-    kept = list(blocks())
+        return scored
+    kept = list(scored())
     return lambda: kept
 
 
-def _relatives_places(blocks: Callable[[], Iterable[_Block]], ours: Array) -> list[_Block]:
+def _relatives_places(scored: Callable[[], Iterable[_Block]], ours: Array) -> list[_Block]:
     """For each probe's relatives, best first, count the relatives and the strangers as good."""
     found: list[list[Array]] = [[] for _ in ours]
-    for scores, theirs in blocks():
+    for scores, theirs in scored():
         for parts, row, family in zip(found, scores, ours, strict=True):
             parts.append(-row[theirs == family])
     relatives = [np.sort(np.concatenate(parts)) for parts in found]
     strangers = [np.zeros(len(own), dtype=np.intp) for own in relatives]
-    for scores, theirs in blocks():
+    for scores, theirs in scored():
         for ahead, own, row, family in zip(strangers, relatives, scores, ours, strict=True):
             # A relative ranks behind every face that it ties with.
             ahead += np.searchsorted(np.sort(-row[theirs != family]), own, side="right")

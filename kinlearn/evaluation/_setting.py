@@ -1,40 +1,28 @@
 """Stating how a model was trained, from what its estimators declare."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from sklearn import config_context
 from sklearn.base import BaseEstimator
 
 from .._classifiers.base import PairClassifier
-from .._pairs.pipelines import count_image_steps, entry_steps, unwrapped
+from .._pairs.pipelines import all_parts, entry_steps, split_croppers, unwrapped
 
 _LONGEST_DESCRIPTION = 100_000
-
-
-def _nested(value: Any) -> Iterator[Any]:
-    """Yield an estimator and all those among its parameters, however deep."""
-    if isinstance(value, list | tuple):
-        for item in value:
-            yield from _nested(item)
-    elif hasattr(value, "get_params") and not isinstance(value, type):
-        yield value
-        yield from _nested([*value.get_params(deep=False).values()])
 
 
 def uses_outside_weights(estimator: Any) -> bool:
     """Tell whether any part of a model says, by ``outside_weights``, that it was pretrained."""
     model = unwrapped(estimator)
-    n_croppers = count_image_steps(model, croppers_only=True)
-    entries = entry_steps(model[n_croppers:] if n_croppers else model)
+    entries = entry_steps(split_croppers(model)[1])
     # A classifier that could take images has no backbone where other steps come before it.
-    parts = (p for p in _nested(model) if p in entries or not isinstance(p, PairClassifier))
+    parts = (p for p in all_parts(model) if p in entries or not isinstance(p, PairClassifier))
     return any(getattr(part, "outside_weights", False) for part in parts)
 
 
 def training_setting(estimator: Any, *, on_images: bool) -> list[str]:
     """Name what the field asks a result to state, as far as the model declares it."""
-    negatives = {part.negatives for part in _nested(estimator) if hasattr(part, "negatives")}
+    negatives = {part.negatives for part in all_parts(estimator) if hasattr(part, "negatives")}
     facts = []
     if negatives:
         listed = negatives == {"listed"}

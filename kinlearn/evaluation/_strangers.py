@@ -8,6 +8,7 @@ from scipy.spatial.distance import cdist
 from sklearn.utils.extmath import randomized_svd
 
 from .._pairs.pairs import Pairs
+from .._utils.arrays import thinned
 from .._utils.typing import Array
 from ..features import LBP
 from ._dataset import Dataset
@@ -29,7 +30,7 @@ def kin_groups(data: Dataset, test: Array) -> list[Array]:
     """Return a test fold's kin rows by relation, thinned evenly where they are many."""
     kin = test[data.kin[test]]
     groups = (kin[data.relation[kin] == name] for name in np.unique(data.relation[kin]))
-    return [rows[:: -(-len(rows) // _MAX_PAIRS)] for rows in groups]
+    return [thinned(rows, _MAX_PAIRS) for rows in groups]
 
 
 def nearest_strangers(
@@ -60,8 +61,8 @@ def broad_appearance(crops: Pairs, rows: Array) -> Array:
     """
     pairs = crops[rows]
     n_faces, block = len(pairs.faces), pairs.faces.shape[1] // _COLOUR_GRID
-    blocks = pairs.faces.reshape(n_faces, _COLOUR_GRID, block, _COLOUR_GRID, block, 3)
-    colours = blocks.mean(axis=(2, 4), dtype=np.float32).reshape(n_faces, -1)
+    cells = pairs.faces.reshape(n_faces, _COLOUR_GRID, block, _COLOUR_GRID, block, 3)
+    colours = cells.mean(axis=(2, 4), dtype=np.float32).reshape(n_faces, -1)
     main = np.hstack([_main_axes(colours), _main_axes(LBP().transform(pairs).faces)])
     shared = main[pairs.index[:, 0]].T @ main[pairs.index[:, 1]]
     strength, axes = np.linalg.eigh(shared + shared.T)

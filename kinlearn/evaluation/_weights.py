@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from .._pairs.families import fair_size, label_codes
+from .._pairs.balance import fair_size
+from .._pairs.families import label_codes
 from .._utils.typing import Array
 
 # "balanced" pools the pairs, with the two classes counting the same and no family outweighing the

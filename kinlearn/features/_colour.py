@@ -7,6 +7,10 @@ from skimage.color import rgb2lab
 from .._utils.typing import Array
 from ._base import SIZE, Descriptor, histograms, pixel_shares
 
+_LUMA_BINS, _LUMA_STEP = 6, 43
+# Skin covers a small part of the blue and the red axis, which starts at these bins.
+_CHROMA_BINS, _CHROMA_STEP, _FIRST_BINS = 16, 4, (22, 29)
+
 
 class ColorStatistics(Descriptor):
     """The mean and standard deviation of a face's CIELAB colour: six numbers.
@@ -56,10 +60,11 @@ class ColorHistogram(Descriptor):
         self.n_jobs = n_jobs
 
     def _describe(self, images: Array) -> Array:
-        n, length = len(images), 6 * 16 * 16
-        strip = Image.fromarray(images.reshape(n, -1, 3)).convert("YCbCr")
-        luma, blue, red = (np.asarray(band).astype(np.int32) for band in strip.split())
-        slots = (
-            luma // 43 * 256 + np.clip(blue // 4 - 22, 0, 15) * 16 + np.clip(red // 4 - 29, 0, 15)
-        )
-        return np.sqrt(histograms(slots, pixel_shares(n, SIZE), length))
+        strip = Image.fromarray(images.reshape(len(images), -1, 3)).convert("YCbCr")
+        luma, *chromas = (np.asarray(band).astype(np.int32) for band in strip.split())
+        slots = luma // _LUMA_STEP
+        for chroma, first in zip(chromas, _FIRST_BINS, strict=True):
+            own_bin = np.clip(chroma // _CHROMA_STEP - first, 0, _CHROMA_BINS - 1)
+            slots = slots * _CHROMA_BINS + own_bin
+        shares = pixel_shares(len(images), SIZE)
+        return np.sqrt(histograms(slots, shares, _LUMA_BINS * _CHROMA_BINS**2))

@@ -14,14 +14,14 @@ from .._faces.framing import ARCFACE, KINFACEW, MAX_SIZE, Framing
 from .._networks.face_network import SFACE_MAP, FaceNetwork, channel_mixtures, outline
 from .._networks.files import NetworkFile, pinned_network, read_network
 from .._networks.pooling import Network, Pooling, extract
+from .._pairs.digests import digests
 from .._pairs.pairs import Pairs, is_file
 from .._pairs.steps import ImageTransformer
-from .._pairs.validation import digests
 from .._utils.extras import require_extra
 from .._utils.parameters import check_number, check_option
 from .._utils.typing import Array, PathLike
 
-_PIXELS_AT_ONCE = 2**18
+_ONNX_FACES_AT_ONCE, _TORCH_FACES_AT_ONCE, _PIXELS_AT_ONCE = 4, 32, 2**18
 _DEFAULT_STAGES = {"resnet18": "layer1", "dinov2-small": "block12"}
 _TORCH_GRID = 4
 
@@ -226,6 +226,7 @@ class DeepFeatures(ImageTransformer):
             check_scalar(self.size, "size", Integral, min_val=16, max_val=MAX_SIZE)
         pooling, size = self._pooling(), self.input_framing.size
         network, key = self._runner()
+        at_once = max(1, min(_TORCH_FACES_AT_ONCE, _PIXELS_AT_ONCE // size**2))
         with nullcontext() if self._is_onnx else self._torch().shared_threads(self.n_jobs):
             return map_crops(
                 pairs,
@@ -233,7 +234,7 @@ class DeepFeatures(ImageTransformer):
                 partial(extract, network, pooling),
                 key=(key, size, pooling),
                 n_jobs=self.n_jobs,
-                size=4 if self._is_onnx else max(1, min(32, _PIXELS_AT_ONCE // size**2)),
+                size=_ONNX_FACES_AT_ONCE if self._is_onnx else at_once,
                 prefer="threads",
             )
 

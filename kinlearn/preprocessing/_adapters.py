@@ -7,13 +7,14 @@ import numpy as np
 from scipy import sparse
 from sklearn import config_context
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, TransformerMixin, clone
-from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted
 
 from .._pairs.pairs import Pairs
 from .._pairs.steps import PairTransformer
 from .._pairs.validation import as_pairs, as_vector_pairs
-from .._utils.parameters import check_memory, check_option
+from .._utils.arrays import TILE, blocks, float_type
+from .._utils.memory import check_memory
+from .._utils.parameters import check_option
 from .._utils.stored import Stored
 from .._utils.typing import Array
 
@@ -79,12 +80,13 @@ class PerFace(MetaEstimatorMixin, PairTransformer):
         return pairs.with_faces(faces.toarray() if sparse.issparse(faces) else faces)
 
 
-_COMBINATIONS: dict[str, Callable[[Array, Array], Array]] = {
-    "absdiff": lambda a, b: np.abs(a - b),
+# Each writes its result to ``out``.
+_COMBINATIONS: dict[str, Callable[..., Any]] = {
+    "absdiff": lambda a, b, out: np.abs(a - b, out=out),
     "product": np.multiply,
     "sum": np.add,
-    "first": lambda a, _: a,
-    "second": lambda _, b: b,
+    "first": lambda a, _, out: np.copyto(out, a),
+    "second": lambda _, b, out: np.copyto(out, b),
 }
 
 
@@ -122,17 +124,17 @@ class FlattenPairs(Stored, TransformerMixin, BaseEstimator):
         """Return one row for each pair."""
         check_is_fitted(self)
         pairs = as_vector_pairs(X, self, reset=False)
-        faces = pairs.faces.astype(np.result_type(pairs.faces.dtype, np.float32), copy=False)
+        faces = pairs.faces.astype(float_type(pairs.faces), copy=False)
         check_memory(
             faces[0].nbytes * len(pairs) * len(self._parts),
             f"A flat table of {len(pairs):,} pairs",
             "Put IntraClassWhitening() before it, to reduce the features.",
         )
         table = np.empty((len(pairs), len(self._parts), faces.shape[1]), faces.dtype)
-        for rows in gen_batches(len(pairs), max(1, 2**16 // faces.shape[1])):
-            first, second = faces[pairs.index[rows].T]
+        for rows in blocks(len(pairs), TILE // faces.shape[1]):
+            first, second = faces.take(pairs.index[rows].T, axis=0)
             for i, part in enumerate(self._parts):
-                table[rows, i] = _COMBINATIONS[part](first, second)
+                _COMBINATIONS[part](first, second, out=table[rows, i])
         return table.reshape(len(pairs), -1)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:

@@ -7,6 +7,7 @@ from sklearn.utils import check_scalar
 
 from .._pairs.pairs import Pairs
 from .._solvers.scatter import whitening_matrix
+from .._utils.arrays import float_type, thinned
 from .._utils.parameters import check_number
 from .._utils.typing import Array
 from ._whitening import KinWhitening
@@ -52,7 +53,7 @@ class ChannelWhitening(KinWhitening):
             raise ValueError(
                 f"{pairs.faces.shape[1]} features are not {n_channels} whole channels."
             )
-        a, b = pairs.index[kin][:: -(-kin.sum() // _MAX_PAIRS)].T
+        a, b = thinned(pairs.index[kin], _MAX_PAIRS).T
         differences = np.subtract(pairs.faces[a], pairs.faces[b], dtype=float)
         cells = (
             differences.reshape(len(a), n_channels, -1).transpose(1, 0, 2).reshape(n_channels, -1)
@@ -64,5 +65,5 @@ class ChannelWhitening(KinWhitening):
         return self._apply(pairs.faces)
 
     def _apply(self, faces: Array) -> Array:
-        matrix = self.components_.astype(np.result_type(faces.dtype, np.float32))
+        matrix = self.components_.astype(float_type(faces))
         return (matrix @ faces.reshape(len(faces), len(matrix), -1)).reshape(len(faces), -1)

@@ -9,48 +9,22 @@ from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from .._faces.cache import remembered
+from .._pairs.digests import digests
 from .._pairs.families import count_families, find_families
 from .._pairs.pairs import Pairs
 from .._pairs.steps import PairTransformer
-from .._pairs.validation import as_labels, as_vector_pairs, digests
+from .._pairs.validation import as_labels, as_vector_pairs
+from .._solvers.pca import principal_axes, project, sign_of_largest
 from .._solvers.scatter import difference_covariance, whitening_matrix
+from .._utils.arrays import float_type
 from .._utils.parameters import check_number
 from .._utils.typing import Array
 
 _FEWEST, _USUAL, _MOST = 10, 100, 512
 _FACES_PER_COMPONENT = 25
-_FEWEST_ROWS = 256
-_EXACT_PCA_FEATURES = 512
-
-
-def _leading(matrix: Array, count: int) -> tuple[Array, Array]:
-    """Return up to ``count`` of the largest eigenvalues above 0, and their vectors as rows."""
-    values, vectors = np.linalg.eigh(matrix)
-    count = int(np.clip(np.count_nonzero(values > 1e-11 * values[-1]), 1, count))
-    return values[::-1][:count], vectors.T[::-1][:count]
-
-
-def _principal_axes(faces: Array, mean: Array, count: int) -> Array:
-    """Return at most ``count`` orthonormal rows, leaving out those without variance."""
-    if faces.shape[1] <= _EXACT_PCA_FEATURES:
-        centred = faces - mean
-        return _leading(centred.T @ centred, count)[1]
-    centred = np.subtract(faces, mean.astype(np.result_type(faces.dtype, np.float32)))
-    centred = centred.astype(np.float32, copy=False)
-    # A randomised range finder with one power step (Halko et al., 2011). scikit-learn's alternates
-    # between NumPy's and SciPy's BLAS, whose threads then fight and double the time.
-    span = np.random.RandomState(0).normal(size=(faces.shape[1], count + 20)).astype(np.float32)
-    span = np.linalg.qr(centred @ span).Q
-    span = np.linalg.qr(centred @ (centred.T @ span)).Q
-    sketch = (span.T @ centred).astype(float)
-    variances, mixes = _leading(sketch @ sketch.T, count)
-    return mixes @ sketch / np.sqrt(np.maximum(variances, 1e-300))[:, None]
-
-
-def _project(faces: Array, mean: Array, axes: Array) -> Array:
-    """Project in the precision of ``mean``, without a centred copy of all the faces."""
-    step, axes = max(_FEWEST_ROWS, 2**19 // faces.shape[1]), axes.astype(mean.dtype, copy=False)
-    return np.vstack([(faces[i : i + step] - mean) @ axes.T for i in range(0, len(faces), step)])
+_PAIRS_PER_COMPONENT = 3
+# With this many independent kin pairs for each component, the automatic shrinkage is a half.
+_EVEN_EVIDENCE = 2.5
 
 
 def _pca(faces: Array, count: int) -> list[Array]:
@@ -58,8 +32,8 @@ def _pca(faces: Array, count: int) -> list[Array]:
 
     def compute() -> list[Array]:
         mean = faces.mean(axis=0, dtype=float)
-        axes = _principal_axes(faces, mean, count)
-        return [mean, axes, _project(faces, mean, axes)]
+        axes = principal_axes(faces, mean, count)
+        return [mean, axes, project(faces, mean, axes)]
 
     return remembered(("pca", digests(faces[None])[0], count), 3, compute)
 
@@ -156,7 +130,7 @@ class IntraClassWhitening(KinWhitening):
     def _learn(self, pairs: Pairs, kin: Array) -> Array:
         if self.n_components in ("auto", "wide"):
             most = np.clip(len(pairs.faces) // _FACES_PER_COMPONENT, _USUAL, _MOST)
-            count = int(np.clip(kin.sum() // 3, _FEWEST, most))
+            count = int(np.clip(kin.sum() // _PAIRS_PER_COMPONENT, _FEWEST, most))
             count = min(2 * count, _MOST) if self.n_components == "wide" else count
         else:
             count = check_scalar(self.n_components, "n_components", Integral, min_val=1)
@@ -164,20 +138,19 @@ class IntraClassWhitening(KinWhitening):
 
         n_families = count_families(find_families(pairs, kin), pairs.index[kin])
         evidence = np.sqrt(n_families * len(np.unique(pairs.index[kin])) / 2)
-        auto = 2.5 * len(axes) / (2.5 * len(axes) + evidence)
+        auto = 1 / (1 + evidence / (_EVEN_EVIDENCE * len(axes)))
         shrinkage = check_number("shrinkage", self.shrinkage, auto=auto, top=1)
         covariance = difference_covariance(projected, pairs.index[kin])
         whitening = whitening_matrix(covariance, shrinkage, projected.var())
         components = whitening @ axes
-        # An eigenvector's sign is arbitrary, and would otherwise follow rounding errors.
-        sign = np.sign(components[np.arange(len(axes)), np.abs(components).argmax(axis=1)])[:, None]
+        sign = sign_of_largest(components)
 
         self.mean_, self.components_ = mean, sign * components
         self.n_components_, self.shrinkage_ = len(axes), shrinkage
         return projected @ (sign * whitening).T
 
     def _apply(self, faces: Array) -> Array:
-        return _project(faces, self.mean_, self.components_)
+        return project(faces, self.mean_, self.components_)
 
     def recentred(self, pairs: Pairs) -> Self:
         """Return a copy that is centred on these faces."""
@@ -188,6 +161,5 @@ class IntraClassWhitening(KinWhitening):
     def transform_quickly(self, pairs: Pairs) -> Pairs:
         """Like ``transform``, for a search: in no more precision than the faces have."""
         pairs = self._checked(pairs)
-        dtype = np.result_type(pairs.faces.dtype, np.float32)
-        mean, components = self.mean_.astype(dtype), self.components_.astype(dtype)
-        return pairs.with_faces(_project(pairs.faces, mean, components))
+        dtype = float_type(pairs.faces)
+        return pairs.with_faces(project(pairs.faces, self.mean_.astype(dtype), self.components_))

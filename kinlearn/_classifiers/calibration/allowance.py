@@ -12,14 +12,14 @@ from scipy.spatial.distance import cdist
 
 from ..._faces.face_map import map_faces
 from ..._faces.wear import worn
+from ..._pairs.digests import digests
 from ..._pairs.pairs import Pairs, unpaired
-from ..._pairs.validation import digests
 from ..._solvers.scatter import whitening_matrix
 from ..._utils.typing import Array
 
 FACES_PER_CONDITION = 10
 _N_CONDITIONS = (104, 260)
-_N_CENTRES, _KERNEL_WIDTH, _RIDGE = 100, 6.0, 0.1
+_N_CENTRES, _KERNEL_WIDTH, _RIDGE, _SHRINKAGE = 100, 6.0, 0.1, 0.1
 # A picture unlike any that was seen gets that guess, plus this quantile of all gains.
 _UNKNOWN = 0.8
 # The correction keeps at least this share of the guess.
@@ -69,7 +69,7 @@ class Allowance(NamedTuple):
         target = np.pad(gains.repeat(FACES_PER_CONDITION), (0, len(clean_statistics[::2])))
         mean, scale = statistics.mean(axis=0), statistics.std(axis=0) + 1e-6
         standard = (statistics - mean) / scale
-        whitening = whitening_matrix(standard.T @ standard / len(standard), 0.1, 1.0) / scale
+        whitening = whitening_matrix(standard.T @ standard / len(standard), _SHRINKAGE, 1.0) / scale
         points = (statistics - mean) @ whitening.T
         centres = _centres(points)
         distances = cdist(points, centres, "sqeuclidean")

@@ -11,12 +11,12 @@ from ..._pairs.families import count_families, find_families
 from ..._pairs.pairs import Pairs
 from ..._pairs.validation import as_labels, as_pairs
 from ..._solvers.logistic import fit_logistic
-from ..._solvers.losses import paired_dot
+from ..._utils.arrays import paired_dot
 from ..._utils.parameters import check_number
 from ..._utils.typing import Array
 from ..base import PairClassifier, Scorer
 from ..held_out import inner_splits
-from .judge import Described
+from .judge import Described, judging_scorer
 from .looks import look_alike_strangers
 from .pipeline import CalibratedPipeline
 from .scale import Rated, Scale
@@ -131,8 +131,7 @@ class CorrectedClassifier(Rated, MetaEstimatorMixin, PairClassifier):
 
     def scorer(self, first: Pairs) -> Scorer:
         """Return a function that scores all of ``first``'s faces with all that it is given."""
-        ours = self.sides(self.describe(first))[0]
-        return lambda second: self._log_odds(ours @ self.sides(self.describe(second))[1].T)
+        return judging_scorer(self, first)
 
     def embed(self, pairs: Pairs) -> Array:
         """Return a vector for each face, such that relatives' vectors point the same way."""
@@ -147,10 +146,7 @@ def _held_out(faces: Described, index: Array, kin: Array, family: Array) -> tupl
         if len(tested):
             local = _Local.fit(faces.own, learned, count_families(family, learned))
             rows = np.vstack([tested, look_alike_strangers(faces.places, tested, family)])
-            scores.append(
-                np.transpose(
-                    [paired_dot(*local.sides(local.centred(faces), w), rows) for w in np.eye(2)]
-                )
-            )
+            sides = (local.sides(local.centred(faces), weights) for weights in np.eye(2))
+            scores.append(np.column_stack([paired_dot(*both, rows) for both in sides]))
             labels.append(np.arange(len(rows)) < len(tested))
     return np.vstack(scores), np.concatenate(labels)

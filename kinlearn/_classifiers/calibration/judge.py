@@ -4,13 +4,15 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ..._solvers.losses import paired_dot
+from ..._pairs.pairs import Pairs
+from ..._solvers.pca import leading_axes
+from ..._utils.arrays import paired_dot, unit_length
 from ..._utils.typing import Array
-from ..base import unit_length
+from ..base import Scorer
 from .allowance import Allowance, by_condition
-from .looks import Looks, leading_axes
+from .looks import Looks
 
-_CONDITION_AXES = 12
+_CONDITION_AXES, _FEATURES_PER_AXIS = 12, 8
 
 
 class WornCopies(NamedTuple):
@@ -46,6 +48,12 @@ class Described(NamedTuple):
         return paired_dot(*self.sides(), index)
 
 
+def judging_scorer(model: Any, first: Pairs) -> Scorer:
+    """Return the ``scorer`` of a model that has ``describe`` and ``sides``."""
+    ours = model.sides(model.describe(first))[0]
+    return lambda second: model._log_odds(ours @ model.sides(model.describe(second))[1].T)
+
+
 class Judge(NamedTuple):
     """``allowance`` is None for a model that is given no pictures."""
 
@@ -58,8 +66,9 @@ class Judge(NamedTuple):
             return cls(Looks.fit(embeddings, None), None)
         mean = embeddings.mean(axis=0)
         moves = unit_length(copies.worn - mean) - unit_length(copies.clean - mean)
-        n_axes = min(_CONDITION_AXES, embeddings.shape[1] // 8)
-        looks = Looks.fit(embeddings, leading_axes(by_condition(moves).mean(axis=1), n_axes))
+        n_axes = min(_CONDITION_AXES, embeddings.shape[1] // _FEATURES_PER_AXIS)
+        shifts = by_condition(moves).mean(axis=1)
+        looks = Looks.fit(embeddings, leading_axes(shifts.T @ shifts, n_axes)[1].T)
         worn, clean = (
             _stranger_means(cls(looks, None).describe(faces, None), copies.family)
             for faces in (copies.worn, copies.clean)

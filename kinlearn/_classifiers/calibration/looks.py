@@ -13,10 +13,12 @@ import numpy as np
 from scipy.special import softmax
 
 from ..._pairs.families import in_order_of_use
+from ..._solvers.pca import leading_axes
+from ..._utils.arrays import lengths, thinned, unit_length
 from ..._utils.typing import Array
-from ..base import lengths, unit_length
 
-_LOOK_AXES, _MAX_GROUPS, _FACES_PER_GROUP = 6, 8, 50
+_LOOK_AXES, _FEATURES_PER_AXIS = 6, 6
+_MAX_GROUPS, _FACES_PER_GROUP = 8, 50
 # The axis this many times as far down the order counts as an ordinary one.
 _ORDINARY_AXIS = 3
 # An axis counts against kinship if its variance is this many times an ordinary one.
@@ -27,13 +29,8 @@ _MAX_FACES = 6000
 # The most that the mean distance between two faces costs, in spreads of strangers' scores.
 _DISTANCE_COST = 3.4
 # Look-alikes of a face are the nearest share of the other families' faces.
-_NEAREST_SHARE = 0.5
-_DRAWN_STRANGERS = 20_000
-
-
-def leading_axes(rows: Array, count: int) -> Array:
-    """Return the directions in which the rows are longest, as columns."""
-    return np.linalg.eigh(rows.T @ rows)[1][:, ::-1][:, :count]
+_NEAREST_SHARE, _FEWEST_NEAREST = 0.5, 3
+_DRAWN_STRANGERS, _MAX_KIN_PAIRS = 20_000, 2000
 
 
 class Looks(NamedTuple):
@@ -58,11 +55,11 @@ class Looks(NamedTuple):
 
         # Sorted, so that the result does not depend on how the faces are stored.
         order = np.argsort(embeddings @ np.cos(np.arange(embeddings.shape[1])))
-        embeddings = embeddings[order[:: -(-len(order) // _MAX_FACES)]]
+        embeddings = embeddings[thinned(order, _MAX_FACES)]
         mean = embeddings.mean(axis=0)
         faces = unit_length(embeddings - mean)
-        n_axes = max(1, min(_LOOK_AXES, faces.shape[1] // 6))
-        more_axes = leading_axes(faces, _ORDINARY_AXIS * n_axes)
+        n_axes = max(1, min(_LOOK_AXES, faces.shape[1] // _FEATURES_PER_AXIS))
+        more_axes = leading_axes(faces.T @ faces, _ORDINARY_AXIS * n_axes)[1].T
         axes = more_axes[:, :n_axes].copy()  # A view would round otherwise once it is saved.
         places = faces @ axes
         n_groups = int(np.clip(len(faces) // _FACES_PER_GROUP, 1, _MAX_GROUPS))
@@ -123,10 +120,10 @@ def _distance_costs(variances: Array, ordinary: float) -> Array:
 
 def _spreads(own: Array, shares: Array) -> Array:
     """Return the standard deviation of the cosine between two faces of each group."""
-    lengths = np.square(own).sum(axis=1)
+    squares = np.square(own).sum(axis=1)
     sums, weights = [], []
     for share in shares.T:
-        sums.append(np.square((own.T * share) @ own).sum() - np.square(share * lengths).sum())
+        sums.append(np.square((own.T * share) @ own).sum() - np.square(share * squares).sum())
         weights.append(share.sum() ** 2 - share @ share)
     overall = max(sum(sums) / max(sum(weights), 1), 1e-12)
     prior = _FACES_PER_GROUP**2 / 4  # A small group leans on the others.
@@ -136,12 +133,12 @@ def _spreads(own: Array, shares: Array) -> Array:
 def look_alike_strangers(places: Array, kin_pairs: Array, family: Array) -> Array:
     """Pair each first face with strangers who look broadly like its relative."""
     rng = np.random.default_rng(0)
-    kin_pairs = rng.permutation(kin_pairs)[: _DRAWN_STRANGERS // 10]
+    kin_pairs = rng.permutation(kin_pairs)[:_MAX_KIN_PAIRS]
     candidates = in_order_of_use(kin_pairs.ravel())[0]  # So that ties are broken at random.
     ours, theirs = places[kin_pairs[:, 1]], places[candidates]
     distances = np.square(theirs).sum(axis=1) - 2 * ours @ theirs.T
     distances[family[kin_pairs[:, :1]] == family[candidates]] = np.inf
-    n_nearest = min(len(candidates), max(3, round(_NEAREST_SHARE * len(candidates))))
+    n_nearest = min(len(candidates), max(_FEWEST_NEAREST, round(_NEAREST_SHARE * len(candidates))))
     ranks = rng.permutation(n_nearest)[: _DRAWN_STRANGERS // len(kin_pairs)]
     chosen = np.argsort(distances, axis=1, kind="stable")[:, ranks]
     rows, columns = np.nonzero(np.isfinite(np.take_along_axis(distances, chosen, 1)))

@@ -14,14 +14,14 @@ from ..._faces.crops import map_crops, read_crops
 from ..._faces.framing import framing_for
 from ..._pairs.families import count_families, find_families
 from ..._pairs.pairs import Pairs, unpaired
-from ..._pairs.pipelines import count_image_steps, entry_steps
+from ..._pairs.pipelines import as_steps, count_image_steps, entry_steps
 from ..._pairs.validation import as_labels, as_pairs, holds_images
 from ..._utils.typing import Array
 from ..base import PairScorer, Scorer, pair_scores
 from ..held_out import inner_splits
 from ..matrix import embed_faces, scorer_for
 from .allowance import wear_out
-from .judge import Described, Judge, WornCopies
+from .judge import Described, Judge, WornCopies, judging_scorer
 from .looks import look_alike_strangers
 from .scale import Rated, Scale
 
@@ -141,7 +141,7 @@ class CalibratedPipeline(Rated, PairScorer, Pipeline):
             result, scale = copy(model), scale.rescaled(1 / model.slope_)
             result.scale_ = scale._replace(threshold=scale.threshold + model.threshold_)
         else:
-            result = cls(model.steps if isinstance(model, Pipeline) else [("classifier", model)])
+            result = cls(as_steps(model))
             result.scale_, result.judge_ = scale, None
         return result
 
@@ -159,8 +159,7 @@ class CalibratedPipeline(Rated, PairScorer, Pipeline):
         if self.judge_ is None:
             score = scorer_for(self._plain(), first)
             return lambda second: self._log_odds(score(second))
-        ours = self.describe(first).sides()[0]
-        return lambda second: self._log_odds(ours @ self.describe(second).sides()[1].T)
+        return judging_scorer(self, first)
 
     def embed(self, pairs: Pairs) -> Array:
         """Return a vector for each face, such that relatives' vectors point the same way."""

@@ -15,10 +15,12 @@ from ..._faces.framing import MAX_SIZE, Framing
 from ..._pairs.families import find_families
 from ..._pairs.pairs import Pairs
 from ..._pairs.validation import as_labels, as_pairs, as_vector_pairs, holds_images
-from ..._utils.parameters import check_memory, check_number, check_option, own_generator
+from ..._utils.arrays import lengths, thinned
+from ..._utils.memory import check_memory
+from ..._utils.parameters import check_number, check_option, own_generator
 from ..._utils.stored import NOT_STORED
 from ..._utils.typing import Array, PathLike, Seed
-from ..base import PairClassifier, check_direction, lengths
+from ..base import PairClassifier, check_direction
 from .backbones import framing_of
 from .checkpoint import RunFile
 from .export import export_net, restore_net
@@ -393,7 +395,7 @@ class DSMMClassifier(PairClassifier, MiningNet):
 
     def _finish(self, train: LabelledPairs, valid: LabelledPairs | None) -> None:
         """Give the model its cohort, and calibrate its scores on the held-out pairs."""
-        cohort = train.index[:: -(-2 * len(train) // COHORT_SIZE)].ravel()
+        cohort = thinned(train.index, COHORT_SIZE // 2).ravel()
         self.module_.remember(embed_faces(self.module_, train.faces[cohort]))
         reference = train if valid is None else valid
         if self.negatives != "listed":

@@ -13,6 +13,7 @@ from ..._networks import sface
 from ..._networks.files import pinned_network, read_network
 from ..._networks.pretrained import IMAGENET_MEAN, IMAGENET_SPREAD
 from ..._pairs.pairs import Pairs
+from ..._utils.arrays import thinned
 from ..._utils.typing import Array, PathLike
 from ...preprocessing import IntraClassWhitening
 
@@ -103,8 +104,8 @@ class Projection(nn.Module):
 
         ``maps_of`` yields the maps of some faces, a block at a time.
         """
-        pairs = kin_pairs[:: -(-len(kin_pairs) // _PAIRS)]
-        sample = pairs.faces[:: -(-len(pairs.faces) // _FACES_FOR_CHANNELS)]
+        pairs = thinned(kin_pairs, _PAIRS)
+        sample = thinned(pairs.faces, _FACES_FOR_CHANNELS)
         maps = torch.cat([block.cpu().float() for block in maps_of(sample)])
         cells = (maps - maps.mean(dim=0)).movedim(1, 3).flatten(0, 2)
         self.channels.copy_(torch.linalg.eigh(cells.T @ cells).eigenvectors[:, -_KEPT_CHANNELS:])

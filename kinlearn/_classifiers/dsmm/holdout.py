@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..._pairs.families import count_families, fair_rows
+from ..._pairs.balance import fair_rows
+from ..._pairs.families import count_families
 from ..._utils.typing import Array
 from ...model_selection import KinshipShuffleSplit
 from .sampling import LabelledPairs, NegativeSampler
@@ -16,7 +17,7 @@ _ENOUGH = 10_000
 _MOST_STRANGERS_PER_PAIR = 20
 
 
-def _thinned(rows: Array, kin: Array, seed: int) -> Array:
+def _enough_of(rows: Array, kin: Array, seed: int) -> Array:
     """Return no more of the rows of each class than it takes to validate."""
     rng = np.random.default_rng(seed)
     parts = [rng.permutation(rows[kin[rows] == label])[:_ENOUGH] for label in (False, True)]
@@ -61,7 +62,7 @@ def split(
     if splitter is None:
         return data, None
     kept, held_out = next(iter(splitter.split(data, data.kin)))
-    valid = data.subset(_thinned(np.arange(len(data))[held_out], data.kin, seed))
+    valid = data.subset(_enough_of(np.arange(len(data))[held_out], data.kin, seed))
     if negatives != "listed" and valid.kin.all():
         valid = with_more_negatives(valid, seed)
     if valid.kin.all() or not valid.kin.any():

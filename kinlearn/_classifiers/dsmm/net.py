@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from ..._networks.pretrained import using_threads
+from ..._utils.arrays import blocks
 from .checkpoint import RunFile
 from .face_network import reduced_precision
 from .losses import check_losses, cross_entropy
@@ -114,9 +115,8 @@ class MiningNet(WiredNet):
     def _validation_batches(self, data: LabelledPairs) -> Iterator[tuple[Batch, Any]]:
         """Embed each face once, and yield batches whose faces are those embeddings."""
         embedded = embed_faces(self.module_, data.faces, mirror=False)
-        size = pairs_at_once(embedded)
-        for start in range(0, len(data), size):
-            index, kin = (a[start : start + size] for a in (data.index, data.kin))
+        for part in blocks(len(data), pairs_at_once(embedded)):
+            index, kin = data.index[part], data.kin[part]
             rows, labels = (torch.tensor(a, device=embedded.device) for a in (index, kin))
             yield Batch(embedded, rows, labels.float()), self.classes_[1 * kin]
 

@@ -13,6 +13,7 @@ from ..._faces.framing import KINFACEW
 from ..._networks.pretrained import as_input
 from ..._pairs.families import in_order_of_use
 from ..._pairs.pairs import Pairs
+from ..._utils.arrays import count_parts
 from ..._utils.typing import Array
 
 
@@ -131,7 +132,7 @@ class TrainingSet(Dataset[Any]):
         # Two streams, so that the training batches are the same with and without a miner.
         rng, meta_rng = np.random.default_rng(seed).spawn(2)
         order = rng.permutation(len(self._train.kin_pairs))[: len(self)]
-        for rows in np.array_split(order, -(-len(self) // size)):
+        for rows in np.array_split(order, count_parts(len(self), size)):
             batch = self._batch(self._train, rows, ratio, device, rng)
             if with_meta:
                 n = len(self._meta.kin_pairs)

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from ..._pairs.pairs import Pairs
+from ..._utils.arrays import count_parts
 from ..._utils.typing import Array
 from .model import RelationNetwork
 from .sampling import network_input
@@ -19,7 +20,7 @@ _FEWEST_PAIRS_AT_ONCE = 16
 
 def _inputs(model: RelationNetwork, faces: Array) -> Iterator[Tensor]:
     like = next(model.eval().parameters())
-    for block in np.array_split(faces, -(-len(faces) // _FACES_AT_ONCE)):
+    for block in np.array_split(faces, count_parts(len(faces), _FACES_AT_ONCE)):
         yield network_input(block, model.input_shape[-1], like.device).to(like.dtype)
 
 

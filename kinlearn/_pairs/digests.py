@@ -1,0 +1,35 @@
+"""Fingerprints of faces, by which equal ones are found."""
+
+import os
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from PIL import Image
+from xxhash import xxh3_64_intdigest, xxh3_128_digest
+
+from .._utils.typing import Array
+from .pairs import is_file
+
+
+def _array_digests(arrays: Array) -> list[bytes]:
+    seed = xxh3_64_intdigest(f"{arrays.dtype.str}{arrays.shape[1:]}".encode())
+    return [xxh3_128_digest(np.ascontiguousarray(array).data, seed) for array in arrays]
+
+
+def _digest(face: Any) -> bytes:
+    if isinstance(face, bytes):
+        return xxh3_128_digest(face)
+    if isinstance(face, Image.Image):
+        header = repr((face.mode, face.size, face.getpalette(), face.info))
+        return xxh3_128_digest(header.encode() + face.tobytes())
+    return _array_digests(np.asarray(face)[None])[0]
+
+
+def digests(faces: Array, of_file: Callable[[Any], Any] = os.path.abspath) -> list[Any]:
+    """Fingerprint arrays and PIL images by their content, and files by ``of_file``."""
+    if faces.dtype != object:
+        return _array_digests(faces)
+    of_file = lru_cache(maxsize=None, typed=True)(of_file)  # A file may be in many pairs.
+    return [of_file(face) if is_file(face) else _digest(face) for face in faces]

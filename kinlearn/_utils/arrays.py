@@ -1,0 +1,53 @@
+"""Small steps on arrays that many modules take."""
+
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+import numpy as np
+
+from .typing import Array
+
+# This many numbers fit a core's cache.
+TILE = 2**16
+
+_Rows = TypeVar("_Rows", bound=Any)
+
+
+def float_type(values: Array) -> np.dtype[Any]:
+    """Return single precision where that holds these values, and otherwise double."""
+    return np.result_type(values.dtype, np.float32)
+
+
+def count_parts(length: int, most: int) -> int:
+    """Return the fewest parts of at most ``most`` items that hold ``length`` of them."""
+    return -(-length // most)
+
+
+def blocks(length: int, size: int) -> Iterator[slice]:
+    """Cut a range into slices of ``size``, or of 1 if that is more. The last may be shorter."""
+    size = max(1, size)
+    return (slice(start, start + size) for start in range(0, length, size))
+
+
+def thinned(rows: _Rows, most: int) -> _Rows:
+    """Return evenly spaced rows, no more than ``most``."""
+    return rows[:: count_parts(len(rows), most)]
+
+
+def unit_length(vectors: Array, dtype: Any = float) -> Array:
+    """Scale each row to length 1, and leave zero rows as they are."""
+    vectors = vectors.astype(dtype, copy=False)
+    squares = np.einsum("ij,ij->i", vectors, vectors)
+    return vectors * (1 / np.sqrt(np.where(squares > 0, squares, 1)))[:, None]
+
+
+def lengths(vectors: Array) -> Array:
+    """Return the rows' lengths, as a column of positive numbers."""
+    return np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-30)
+
+
+def paired_dot(left: Array, right: Array, index: Array) -> Array:
+    """Return ``left[i] @ right[j]`` for each row ``(i, j)``, in bounded memory."""
+    left, right = np.ascontiguousarray(left), np.ascontiguousarray(right)
+    chunks = (index[rows].T for rows in blocks(len(index), TILE // left.shape[1]))
+    return np.concatenate([np.vecdot(left.take(a, 0), right.take(b, 0)) for a, b in chunks])
