@@ -168,7 +168,7 @@ def confidence():
     """Mean confidence and accuracy on new families, for training sets of some sizes."""
     rows = []
     for data, recipe in product(present("KinFaceW-II"), ("ssml-lbp", "ssml-hog", "dsmm")):
-        model, X = hoist_image_steps(make_verifier(recipe), data.X)
+        _, model, X = hoist_image_steps(make_verifier(recipe), data.X)
         for n_families, n_draws in ((10, 12), (30, 12), (100, 6), (300, 3)):
             figures = []
             for seed in range(n_draws):

@@ -7,10 +7,11 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from kinlearn._classifiers.base import PairClassifier, unit_length
+from kinlearn._classifiers.base import PairClassifier
 from kinlearn._pairs.families import find_families
 from kinlearn._pairs.validation import as_labels, as_pairs
 from kinlearn._solvers import admm
+from kinlearn._utils.arrays import unit_length
 from kinlearn.model_selection import KinshipKFold
 
 N_STRANGERS = 5

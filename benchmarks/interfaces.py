@@ -49,8 +49,9 @@ def _albums():
 def _time(job):
     if job is None:
         return "n/a"
+    # On a virtual machine, the first touch of some gigabytes can take ten times the job's own time.
     first = seconds(job, 1)
-    return duration(min(first, seconds(job, 2)) if first < 1 else first)
+    return duration(min(first, seconds(job, 2 if first < 1 else 1)) if first < 10 else first)
 
 
 def _table(title, rows):

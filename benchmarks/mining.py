@@ -1,4 +1,4 @@
-"""Does meta-mining help? These sections of ``accuracy.py`` repeat each run over seeds."""
+"""Does meta-mining help? These sections of ``papers.py`` repeat each run over seeds."""
 
 import numpy as np
 import torch

@@ -23,7 +23,8 @@ from kinlearn import (
 )
 from kinlearn._classifiers.calibration.looks import look_alike_strangers
 from kinlearn._faces.face_map import UnusableFaces
-from kinlearn._pairs.families import find_families, sample_rows
+from kinlearn._pairs.balance import sample_rows
+from kinlearn._pairs.families import find_families
 from kinlearn._pairs.pairs import unpaired
 from kinlearn._utils.workers import using_workers
 from kinlearn.datasets import load_rfiw
@@ -136,6 +137,7 @@ def card_facts():
         model.same_person(model.decision_function(X)).mean()
         for X in (data.X.with_index(twice), data.X[data.y == 1])
     ]
+    one_view = load_pretrained().set_params(deepfeatures__mirror=False).decision_function(data.X)
     sample = [str(path) for path in _random().choice(test.paths, 2000, replace=False)]
     rows = {
         "Test list: accuracy at the model's own threshold": result["accuracy"],
@@ -143,6 +145,8 @@ def card_facts():
         "Test families against look-alike strangers: calibration error": error,
         "Test faces that are refused when nobody vouches for them": len(_refused(model, sample))
         / len(sample),
+        "Validation: AUC": roc_auc_score(data.y, model.decision_function(data.X)),
+        "Validation: AUC without the mirror image": roc_auc_score(data.y, one_view),
         "Validation: two photos of one person that are called one person": one[0],
         "Validation: relatives who are called one person": one[1],
     }
@@ -253,14 +257,5 @@ def card_correction():
 
 if __name__ == "__main__":
     with using_workers(-1):
-        main(
-            __doc__,
-            [
-                card_groups,
-                card_relations,
-                card_persons,
-                card_conditions,
-                card_facts,
-                card_correction,
-            ],
-        )
+        errors = [card_groups, card_relations, card_persons, card_conditions]
+        main(__doc__, [*errors, card_facts, card_correction])

@@ -5,6 +5,7 @@ from PIL import Image
 from scipy.optimize import minimize
 from scipy.special import expit
 from skimage.feature import hog, local_binary_pattern
+from skimage.util import img_as_ubyte
 
 _CELL = 59 * np.add.outer(np.arange(64) // 8 * 8, np.arange(64) // 8)
 
@@ -20,7 +21,8 @@ def skimage_hog(image):
 
 
 def describe(descriptor, images):
-    return np.array([descriptor(Image.fromarray(image)) for image in images])
+    pictures = (Image.fromarray(img_as_ubyte(image)).resize((64, 64)) for image in images)
+    return np.array([descriptor(picture) for picture in pictures])
 
 
 class PaperProblem:

@@ -1,5 +1,6 @@
 """Sections of ``speed.py``: from photos to answers, beside OpenCV on the same two files."""
 
+import copy
 import os
 import subprocess
 import sys
@@ -15,7 +16,7 @@ import psutil
 from detector import source_photos
 from opencv_jobs import LONGEST, detect_all, embed_all, score_files, with_opencv
 from PIL import Image
-from timing import duration, seconds
+from timing import duration, peak_memory, seconds
 
 from kinlearn import load_pretrained, search_album
 from kinlearn._faces.images import read_image
@@ -27,6 +28,7 @@ from kinlearn.preprocessing import FaceCropper
 
 _SCRATCH = tempfile.TemporaryDirectory()
 _THRESHOLD = 0.6
+_WEB_SIZES = [(800, 600), (1024, 768), (1200, 800), (1080, 1350), (1600, 1200)]
 _model = cache(load_pretrained)
 
 
@@ -39,12 +41,15 @@ def _network(name):
     return str(pinned_path(name))
 
 
-def _ratio_row(name, ours, peer, count):
-    """The peer's time leaves out loading its networks, as ours does."""
-    (_, loading), (_, total) = peer(0), min((peer(count) for _ in range(2)), key=lambda r: r[1])
-    own, theirs = seconds(ours) / count, (total - loading) / count
-    print(name, own, theirs, flush=True)
-    return [name, duration(own), duration(theirs), f"{theirs / own:.1f}x"]
+def _ratio_row(name, jobs, peer, count):
+    """Return the first job's time, the peer's, and each job's ratio.
+
+    They take turns, because the machine's speed drifts. Neither time holds loading the networks.
+    """
+    rounds = [[peer(count)[1] - peer(0)[1], *(seconds(job, 1) for job in jobs)] for _ in range(5)]
+    theirs, *ours = np.median(rounds, axis=0) / count
+    print(name, ours, theirs, flush=True)
+    return [name, duration(ours[0]), duration(theirs), *(f"{theirs / own:.1f}x" for own in ours)]
 
 
 def networks():
@@ -73,33 +78,27 @@ def networks():
         points = [[f.centre - f.extent / 2, f.extent, *f.landmarks] for f in ours]
         gaps += np.abs(np.array(points).view(float).ravel() - theirs[:, :14].ravel()).tolist()
     error = np.abs(step.transform(crops) - their_features(len(crops))[0]).max()
-    rows = [
-        [
-            *_ratio_row("YuNet, a photo", detect, their_faces, len(images)),
-            f"{max(gaps):.0e} pixels",
-        ],
-        [
-            *_ratio_row(
-                "SFace, a face", partial(step.transform, crops), their_features, len(crops)
-            ),
-            f"{error:.0e}",
-        ],
-    ]
+    detecting = _ratio_row("YuNet, a photo", [detect], their_faces, len(images))
+    embed = partial(step.transform, crops)
+    embedding = _ratio_row("SFace, a face", [embed], their_features, len(crops))
+    rows = [[*detecting, f"{max(gaps):.0e} pixels"], [*embedding, f"{error:.0e}"]]
     return ["Job", "kinlearn", "OpenCV", "Ratio", "Largest difference"], rows
 
 
-def _portraits(name, size, widths, count):
-    """Write photos of one size, each with one real face. ``widths`` of it span the short side."""
-    paths, side = [], round(min(size) / widths)
-    texture = np.random.default_rng(0).integers(256, size=(size[1] // 6, size[0] // 6, 3))
-    background = Image.fromarray(texture.astype(np.uint8) // 4 + 90).resize(size)
+def _texture(size):
+    noise = np.random.default_rng(0).integers(256, size=(size[1] // 6, size[0] // 6, 3))
+    return Image.fromarray(noise.astype(np.uint8) // 4 + 90).resize(size)
+
+
+def _portraits(name, sizes, widths, count):
+    """Write photos of these sizes, each with a real face. ``widths`` of it span the short side."""
+    paths, backgrounds = [], [_texture(size) for size in sizes]
     for face in FaceCropper(256, framing="arcface").all_faces(_photos(60)):
         if len(paths) < count and not face.fault:
-            photo = background.copy()
-            photo.paste(
-                Image.fromarray(face.crop).resize((side, side)),
-                ((size[0] - side) // 2, (size[1] - side) // 2),
-            )
+            photo = backgrounds[len(paths) % len(sizes)].copy()
+            side = round(min(photo.size) / widths)
+            corner = [(extent - side) // 2 for extent in photo.size]
+            photo.paste(Image.fromarray(face.crop).resize((side, side)), corner)
             photo.save(path := f"{_SCRATCH.name}/{name}-{len(paths)}.jpg", quality=90)
             with suppress(ValueError):  # A few of these faces are too poor to score.
                 _model()[0].transform(path)
@@ -109,26 +108,27 @@ def _portraits(name, size, widths, count):
 
 def photos_to_scores():
     model, rows = _model(), []
+    one_view = copy.deepcopy(model).set_params(deepfeatures__mirror=False)
     for name, *shape in (
-        ("Crops of 112 pixels", (112, 112), 1, 100),
-        ("Web photos, 1024 x 768", (1024, 768), 2.5, 60),
-        ("12 megapixels", (4032, 3024), 3, 16),
-        ("48 megapixels", (8064, 6048), 3, 8),
+        ("Crops of 112 pixels", [(112, 112)], 1, 100),
+        ("Web photos of 800 to 1,600 pixels", _WEB_SIZES, 2.5, 60),
+        ("12 megapixels", [(4032, 3024)], 3, 16),
+        ("48 megapixels", [(8064, 6048)], 3, 8),
     ) * bool(_photos(60)):
         paths = _portraits(name, *shape)
-        ours = partial(model.predict_proba, np.reshape(paths, (-1, 2)))
+        jobs = [partial(m.predict_proba, np.reshape(paths, (-1, 2))) for m in (model, one_view)]
 
         def theirs(n):
             return with_opencv(score_files, _network("yunet"), _network("sface"), paths[:n])
 
-        rows.append(_ratio_row(name, ours, theirs, len(paths)))
-    return ["One photo", "kinlearn", "OpenCV", "Ratio"], rows
+        rows.append(_ratio_row(name, jobs, theirs, len(paths)))
+    return ["One photo", "kinlearn", "OpenCV", "Ratio", "Without the mirror image"], rows
 
 
 def albums():
     if not (photos := _photos(120)):
         return [], []
-    model, (probe, other) = _model(), _portraits("probe", (1024, 768), 2.5, 2)
+    model, (probe, other) = _model(), _portraits("probe", _WEB_SIZES, 2.5, 2)
 
     def search(n_jobs):
         return seconds(partial(search_album, model, probe, photos, n_jobs=n_jobs), 2)
@@ -158,6 +158,16 @@ def albums():
     }
     rows = [[name, duration(a), duration(b), f"{a / b:.2f}x"] for name, (a, b) in jobs.items()]
     return ["Comparison", "First", "Second", "Ratio"], rows
+
+
+def album_memory():
+    rows = []
+    for count in (150, 600) * bool(_photos(60)):
+        photos, found = [str(photo) for photo in sorted(source_photos())[:count]], []
+        (probe,) = _portraits("probe", _WEB_SIZES, 2.5, 1)
+        peak = peak_memory(lambda: found.append(search_album(_model(), probe, photos, n_jobs=2)))
+        rows.append([f"{count} group photos", f"{found[0].n_faces:,}", peak])
+    return ["Album", "Faces", "Peak memory"], rows
 
 
 def whole_rfiw():

@@ -12,6 +12,7 @@ from sklearn.pipeline import Pipeline
 from timing import duration, peak_memory, seconds
 
 from kinlearn import CosineClassifier, SSMLClassifier, make_verifier, rank_gallery
+from kinlearn.preprocessing import FlattenPairs
 
 
 def timed_row(name, job, repeats=1):
@@ -49,14 +50,17 @@ def scale():
         ("SSML, listed negatives", listed, (12_000, 1_500_000, 100, 500)),
         ("SSML, listed negatives", listed, (120_000, 1_500_000, 100, 500)),
         ("SSML, all negatives", everything, (40_000, 20_000, 100, 2)),
+        ("SSML, 512 features", SSMLClassifier(), (15_000, 37_500, 512, 30)),
+        ("FlattenPairs", FlattenPairs(), (12_000, 150_000, 100, 500)),
+        ("FlattenPairs", FlattenPairs(), (12_000, 1_500_000, 100, 500)),
     ]
     rows = []
     for name, model, shape in jobs:
-        _, *figures = timed_row(
-            name, partial(model.fit, *families(*shape)), 1 if model is everything else 2
-        )
+        method = model.fit_transform if isinstance(model, FlattenPairs) else model.fit
+        repeats = 1 if model is everything else 3
+        _, *figures = timed_row(name, partial(method, *families(*shape)), repeats)
         rows.append([name, f"{shape[0]:,}", f"{2 * shape[1]:,}", *figures])
-    return ["Fit", "Faces", "Pairs", "Time", "Peak memory"], rows
+    return ["Job", "Faces", "Pairs", "Time", "Peak memory"], rows
 
 
 def start_up():

@@ -14,7 +14,8 @@ import torch
 from common import DELTAS, GAMMAS, GRID, main
 from data import present
 from metric_learn_jobs import cross_validate_itml, fit_itml, search_itml, with_metric_learn
-from photos import albums, networks, photos_to_scores, whole_rfiw
+from photos import album_memory, albums, networks, photos_to_scores, whole_rfiw
+from PIL import Image
 from scale import gallery, scale, start_up
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -55,6 +56,10 @@ def descriptors():
         plain = step(mirror=False, smoothing=0, focus=0)
         for label, ours in (("as the peer", plain), ("at its defaults", step())):
             rows.append(_row(f"{name}, {label}", lambda s=ours: s.transform(images), theirs))
+    large = np.array([Image.fromarray(image).resize((112, 112)) for image in images])
+    for form, faces in (("floats", images / 255), ("112 pixels", large)):
+        theirs = seconds(lambda: peers.describe(peers.skimage_lbp, faces), 2)
+        rows.append(_row(f"LBP, 2,000 faces, from {form}", lambda: LBP().transform(faces), theirs))
     return HEADERS, rows
 
 
@@ -153,18 +158,6 @@ def dsmm_step():
 
 
 if __name__ == "__main__":
-    photos = [networks, photos_to_scores, albums, whole_rfiw]
-    main(
-        __doc__,
-        [
-            *photos,
-            descriptors,
-            solver,
-            end_to_end,
-            calibration,
-            dsmm_step,
-            gallery,
-            scale,
-            start_up,
-        ],
-    )
+    photos = [networks, photos_to_scores, albums, album_memory, whole_rfiw]
+    fits = [solver, end_to_end, calibration, dsmm_step]
+    main(__doc__, [*photos, descriptors, *fits, gallery, scale, start_up])
