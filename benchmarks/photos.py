@@ -160,14 +160,21 @@ def albums():
     return ["Comparison", "First", "Second", "Ratio"], rows
 
 
-def album_memory():
-    rows = []
-    for count in (150, 600) * bool(_photos(60)):
-        photos, found = [str(photo) for photo in sorted(source_photos())[:count]], []
-        (probe,) = _portraits("probe", _WEB_SIZES, 2.5, 1)
-        peak = peak_memory(lambda: found.append(search_album(_model(), probe, photos, n_jobs=2)))
-        rows.append([f"{count} group photos", f"{found[0].n_faces:,}", peak])
-    return ["Album", "Faces", "Peak memory"], rows
+def album_sizes():
+    if not _photos(60):
+        return [], []
+    groups = [str(photo) for photo in sorted(source_photos())]
+    (probe,), rows = _portraits("probe", _WEB_SIZES, 2.5, 1), []
+    for name, photos in {
+        "150 group photos": groups[:150],
+        "600 group photos": groups[:600],
+        "16 portraits of 12 megapixels": _portraits("12", [(4032, 3024)], 3, 16),
+        "8 portraits of 48 megapixels": _portraits("48", [(8064, 6048)], 3, 8),
+    }.items():
+        search = partial(search_album, _model(), probe, photos, n_jobs=2)
+        n_faces, each = search().n_faces, seconds(search, 1) / len(photos)
+        rows.append([name, f"{n_faces:,}", duration(each), peak_memory(search)])
+    return ["Searching on two cores", "Faces", "Time a photo", "Peak memory"], rows
 
 
 def whole_rfiw():

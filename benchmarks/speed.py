@@ -14,7 +14,7 @@ import torch
 from common import DELTAS, GAMMAS, GRID, main
 from data import present
 from metric_learn_jobs import cross_validate_itml, fit_itml, search_itml, with_metric_learn
-from photos import album_memory, albums, networks, photos_to_scores, whole_rfiw
+from photos import album_sizes, albums, networks, photos_to_scores, whole_rfiw
 from PIL import Image
 from scale import gallery, scale, start_up
 from sklearn.model_selection import GridSearchCV
@@ -158,6 +158,6 @@ def dsmm_step():
 
 
 if __name__ == "__main__":
-    photos = [networks, photos_to_scores, albums, album_memory, whole_rfiw]
+    photos = [networks, photos_to_scores, albums, album_sizes, whole_rfiw]
     fits = [solver, end_to_end, calibration, dsmm_step]
     main(__doc__, [*photos, descriptors, *fits, gallery, scale, start_up])

@@ -128,6 +128,17 @@ def test_a_tiny_face_in_a_large_jpeg_is_cut_from_its_full_resolution(orientation
     assert np.abs(FaceCropper().crop(file, eyes) - 1.0 * FaceCropper().crop(photo, eyes)).mean() < 4
 
 
+@pytest.mark.parametrize("width", [60, 110])
+def test_faces_on_the_seams_of_a_large_photos_tiles_are_each_found_once(width):
+    photo, bust = Image.new("RGB", (3000, 2400), "olive"), BUST.resize((width, width * 6 // 5))
+    corners = [(29 * i + 600, 150 * (i % 15)) for i in range(60)]
+    for corner in corners:
+        photo.paste(bust, corner)
+    eyes = (ASTRONAUT_EYES - [149, 35] * 2) * width / 150 + np.tile(corners, 2)
+    found = FaceCropper().find_eyes(photo)
+    assert_allclose(found[found[:, 0].argsort()], eyes, atol=width / 20)
+
+
 @pytest.mark.parametrize("detector", ["yunet", "cascade"])
 def test_an_image_without_a_face_is_refused_unless_it_is_vouched_for(detector):
     blanks = [Image.new("RGB", (side, side), "white") for side in (16, 64, 100, 700)]

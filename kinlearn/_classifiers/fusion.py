@@ -150,7 +150,12 @@ class FusionClassifier(MetaEstimatorMixin, PairClassifier):
 
     def scorer(self, first: Pairs) -> Scorer:
         """Return a function that scores all of ``first`` with other faces."""
-        members = [scorer_for(model, first) for model in self.estimators_]
-        return lambda second: self._log_odds(
-            np.tensordot(self.coef_, [score(second) for score in members], 1)
-        )
+        with using_workers(self.n_jobs):
+            members = [scorer_for(model, first) for model in self.estimators_]
+
+        def score(second: Pairs) -> Array:
+            with using_workers(self.n_jobs):
+                scores = [member(second) for member in members]
+            return self._log_odds(np.tensordot(self.coef_, scores, 1))
+
+        return score

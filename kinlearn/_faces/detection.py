@@ -39,6 +39,8 @@ _SCALE_STEP, _WORTH_A_PASS = 3, 1.25
 _SURE_WIDTH = 20
 # The side of a second look, in pixels and in widths of the face.
 _PATCH, _PATCH_WIDTHS = 128, 2.0
+# A face in it that is this many times larger or smaller than expected is another one.
+_OTHER_SIZE = 2
 # The side of the "arcface" square in widths of YuNet's box.
 _FRAME_WIDTHS = 1.37
 # A face's width and that of its box are seldom further apart than this factor.
@@ -95,7 +97,8 @@ def _central(network: NetworkFile, patch: Array) -> yunet.Detection | None:
     middle = _PATCH / 2 * (1 + 1j)
     width = _PATCH / _PATCH_WIDTHS
     for found in yunet.detect(network, patch, _PROPOSED, merge=True):
-        if abs(found.centre - middle) < width / 2 and 0.5 < found.extent.real / width < 2:
+        is_of_that_size = 1 / _OTHER_SIZE < found.extent.real / width < _OTHER_SIZE
+        if abs(found.centre - middle) < width / 2 and is_of_that_size:
             return found
     return None
 

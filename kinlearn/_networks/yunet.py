@@ -1,16 +1,21 @@
 """One pass of YuNet (Wu, Peng and Yu, 2023), a face detector with five landmarks."""
 
 import math
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
+from .._utils.arrays import count_parts
 from .._utils.typing import Array
 from .files import NetworkFile
 from .runtime import session
 
 _ANY_PHOTO = (1, 3, None, None)
 _STRIDES = (8, 16, 32)
+# A large picture is searched in tiles, which stay in the cache and so take half the time and little
+# memory. A face that is wider than their overlap may be cut, and needs a coarser pass.
+_TILE, _OVERLAP = 704, 64
 _SAME_FACE_OVERLAP = 0.3
 _VOTE_POWER = 4
 
@@ -44,17 +49,17 @@ def _overlap(a: Detection, b: Detection) -> float:
     return common / (a.extent.real * a.extent.imag + b.extent.real * b.extent.imag - common)
 
 
-def _cells(network: NetworkFile, pixels: Array, threshold: float) -> list[Detection]:
-    """Return what each cell that scores at least ``threshold`` sees, best first."""
+def _cells(network: NetworkFile, pixels: Array, origin: complex, least: float) -> list[Detection]:
+    """Return what each cell that scores at least ``least`` sees. The pixels start at ``origin``."""
     planes = _as_input(pixels)
     outputs = session(network, _ANY_PHOTO).run(None, {"input": planes})
     found = []
     for level, stride in enumerate(_STRIDES):
         is_face, is_object, boxes, points = (o[0] for o in outputs[level :: len(_STRIDES)])
         squared = (is_face * is_object)[:, 0]
-        for i in np.flatnonzero(squared >= threshold**2).tolist():
+        for i in np.flatnonzero(squared >= least**2).tolist():
             row, column = divmod(i, planes.shape[3] // stride)
-            corner = complex(column, row)
+            corner = complex(column, row) + origin / stride
             x, y, log_width, log_height = boxes[i].tolist()
             found.append(
                 Detection(
@@ -64,6 +69,21 @@ def _cells(network: NetworkFile, pixels: Array, threshold: float) -> list[Detect
                     stride * (corner + points[i].astype(float).view(complex)),
                 )
             )
+    return found
+
+
+def _tiles(length: int) -> list[slice]:
+    """Cut a side into overlapping parts, which start on whole cells."""
+    cell, inner = _STRIDES[-1], max(length - _OVERLAP, 1)
+    step = cell * count_parts(inner, cell * count_parts(inner, _TILE))
+    return [slice(start, start + step + _OVERLAP) for start in range(0, inner, step)]
+
+
+def _all_cells(network: NetworkFile, pixels: Array, least: float) -> list[Detection]:
+    """Like ``_cells`` for a picture of any size, and best first."""
+    found = []
+    for rows, columns in product(*map(_tiles, pixels.shape[:2])):
+        found += _cells(network, pixels[rows, columns], complex(columns.start, rows.start), least)
     return sorted(found, key=lambda cell: -cell.score)
 
 
@@ -82,7 +102,7 @@ def detect(
     them all, which moves less when the photo shifts by a pixel.
     """
     groups: list[list[Detection]] = []
-    for cell in _cells(network, pixels, threshold):
+    for cell in _all_cells(network, pixels, threshold):
         same = (group for group in groups if _overlap(cell, group[0]) > _SAME_FACE_OVERLAP)
         if group := next(same, None):
             group.append(cell)
