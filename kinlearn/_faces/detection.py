@@ -9,6 +9,7 @@ from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
+from PIL import Image, ImageFilter
 
 from .._networks import yunet
 from .._networks.files import NetworkFile
@@ -41,6 +42,7 @@ _SURE_WIDTH = 20
 _PATCH, _PATCH_WIDTHS = 128, 2.0
 # A face in it that is this many times larger or smaller than expected is another one.
 _OTHER_SIZE = 2
+_GRAIN_RADIUS = 0.3
 # The side of the "arcface" square in widths of YuNet's box.
 _FRAME_WIDTHS = 1.37
 # A face's width and that of its box are seldom further apart than this factor.
@@ -115,11 +117,17 @@ def _is_accepted(face: Face) -> bool:
     return face.score >= (_ACCEPTED_TURNED if _quarters_of(face) else _ACCEPTED_UPRIGHT)
 
 
-def _from_four_sides(
-    network: NetworkFile, photo: Photo, centre: complex, across: complex
-) -> Iterator[Face]:
-    side = _PATCH_WIDTHS * across
+def _patch(photo: Photo, face: Face, centre: complex, side: complex) -> Array:
+    """Cut out a second look. What makes a face doubtful is often grain, so that is smoothed."""
     patch = cut(photo, centre, side, _PATCH, rough=True)
+    if face.score >= _CLEAR:
+        return patch
+    return np.asarray(Image.fromarray(patch).filter(ImageFilter.BoxBlur(_GRAIN_RADIUS)))
+
+
+def _from_four_sides(network: NetworkFile, photo: Photo, face: Face) -> Iterator[Face]:
+    centre, side = face.centre, _PATCH_WIDTHS * face.across
+    patch = _patch(photo, face, centre, side)
     for quarters in _QUARTERS:
         if found := _central(network, np.rot90(patch, quarters)):
             turned = side * 1j**quarters
@@ -129,12 +137,12 @@ def _from_four_sides(
 def _best_turn(network: NetworkFile, photo: Photo, face: Face) -> Face | None:
     """Find a face's upright. YuNet also sees faces that are upside down, but less surely."""
     looks = []
-    for look in _from_four_sides(network, photo, face.centre, face.across):
+    for look in _from_four_sides(network, photo, face):
         if look.score >= _SURELY_UPRIGHT:
             return look
         looks.append(look)
     if looks and max(look.score for look in looks) < _CLEAR:
-        looks += _from_four_sides(network, photo, face.centre, face.across * 1j**0.5)
+        looks += _from_four_sides(network, photo, face._replace(across=face.across * 1j**0.5))
     return max(looks, key=_plausibility, default=None)
 
 
@@ -154,7 +162,7 @@ def _settled(network: NetworkFile, photo: Photo, face: Face, *, mirror: bool = T
         return None
     # Landmarks understate the size of a face that is turned away, so the box sets a floor.
     side = _PATCH_WIDTHS * frame * max(1 / _FRAME_WIDTHS, _BOX_ERROR * face.width / abs(frame))
-    patch = cut(photo, centre, side, _PATCH, rough=True)
+    patch = _patch(photo, face, centre, side)
     found = _central(network, patch)
     if found and mirror:
         mirrored = _central(network, patch[:, ::-1])

@@ -23,8 +23,9 @@ _LUMA = np.array([19595, 38470, 7471], dtype=np.float32) / 2**16
 # A large JPEG is first decoded to no less than this side, which serves most faces. A smaller one is
 # quick to decode again, and so is halved from this side on.
 _FIRST_VIEW = 960
-# From this side on, smoothing a picture takes about as long as searching it for faces.
-_ROUGH_SIDE = 256
+# From this side on, smoothing a picture takes as long as searching it. So it is picked from a view
+# that is smooth already, because it may be coarser by this factor.
+_LARGE_SIDE, _COARSER = 1400, 1.5
 
 
 def to_uint8(array: Array) -> Array:
@@ -123,10 +124,11 @@ class Photo:
         if side not in self._scaled:
             step = max(self.size) / side
             size = [max(1, round(extent / step)) for extent in self.size]
-            # The view is under twice as fine, and a detector does not miss the smoothing.
-            is_rough = step > 1 and side >= _ROUGH_SIDE
-            resample = Image.Resampling.NEAREST if is_rough else Image.Resampling.BILINEAR
-            self._scaled = {side: np.asarray(self.view(step)[0].resize(size, resample))}
+            if side < _LARGE_SIDE:
+                view = self.view(step)[0].resize(size, Image.Resampling.BILINEAR)
+            else:
+                view = self.view(_COARSER * step)[0].resize(size, Image.Resampling.NEAREST)
+            self._scaled = {side: np.asarray(view)}
         return self._scaled[side]
 
     def view(self, step: float) -> tuple[Image.Image, int]:
