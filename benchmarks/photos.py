@@ -47,8 +47,8 @@ def _ratio_row(name, jobs, peer, count):
     They take turns, because the machine's speed drifts. Neither time holds loading the networks.
     """
     rounds = [[peer(count)[1] - peer(0)[1], *(seconds(job, 1) for job in jobs)] for _ in range(5)]
-    theirs, *ours = np.median(rounds, axis=0) / count
-    print(name, ours, theirs, flush=True)
+    theirs, *ours = np.min(rounds, axis=0) / count
+    print(name, *ours, theirs, flush=True)
     return [name, duration(ours[0]), duration(theirs), *(f"{theirs / own:.1f}x" for own in ours)]
 
 
