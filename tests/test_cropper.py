@@ -149,6 +149,12 @@ def test_an_image_without_a_face_is_refused_unless_it_is_vouched_for(detector):
     assert (cropper.transform(Pairs(images, index, cropped=True)).faces[:4] == 255).all()
 
 
+def test_a_cup_is_no_face_at_any_size():
+    cup = Image.fromarray(coffee())
+    sizes = [(3 * scale, 2 * scale) for scale in range(50, 220, 8)]
+    assert [size for size in sizes if len(FaceCropper().find_eyes(cup.resize(size)))] == []
+
+
 def test_faces_are_numbered_from_the_left(faces):
     photo = photo_of(*faces.X.faces[:2])
     photo.paste(BUST, (320, 60))

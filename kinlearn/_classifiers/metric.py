@@ -108,7 +108,7 @@ class MetricClassifier(PairClassifier, PairTransformer):
         elif self.normalize:
             # Scores are linear in the other face, so their mean and spread over the training
             # faces follow from those faces' first two moments.
-            self.cohort_mean_ = mapped.mean(axis=0, dtype=float)
+            self.cohort_mean_ = mapped.mean(axis=0)
             self.cohort_spread_ = covariance_root(mapped - self.cohort_mean_)
 
     def _standing(self, vectors: Array) -> _Standing:
@@ -126,7 +126,7 @@ class MetricClassifier(PairClassifier, PairTransformer):
         self, vectors: Array, mapped: Array, index: Array, optimism: Array | float = 0.0
     ) -> Array:
         (scale, offset), (a, b) = self._standing(vectors), index.T
-        product = paired_dot(mapped, vectors, index).astype(float, copy=False) - optimism
+        product = paired_dot(mapped, vectors, index) - optimism
         return product * (scale[a] + scale[b]) - offset[a] - offset[b]
 
     def scorer(self, first: Pairs) -> Scorer:

@@ -25,7 +25,7 @@ _PROPOSED, _CLEAR = 0.4, 0.88
 # In a second look, seven in eight upright faces score this, and one in a thousand turned ones.
 _SURELY_UPRIGHT = 0.91
 # The score of a face. Every further turn is a further chance to see one in a cup, so it takes more.
-_ACCEPTED_UPRIGHT, _ACCEPTED_TURNED = 0.65, 0.82
+_ACCEPTED_UPRIGHT, _ACCEPTED_TURNED = 0.65, 0.85
 # Most photos are the right way up, so a turned face must score higher by this much.
 _UPRIGHT_PRIOR = 0.01
 # The longer side of the photo in each kind of pass. A crop needs a margin around it.
