@@ -13,6 +13,7 @@ from xxhash import xxh3_128
 
 from .._pairs.digests import digests
 from .._pairs.pairs import file_stamp, is_file
+from .._utils.arrays import blocks
 from .._utils.memory import check_memory
 from .._utils.typing import Array
 from . import disk
@@ -50,8 +51,8 @@ class RowCache:
         row_bytes = values[0].nbytes + _ROW_OVERHEAD
         if not (step := int(limit / _MIN_BLOCKS // row_bytes)):
             return
-        for start in range(0, len(rows), step):
-            part = rows[start : start + step]
+        for span in blocks(len(rows), step):
+            part = rows[span]
             names, block = [keys[i] for i in part], values.take(part, axis=0)
             with self._lock:
                 number = next(self._numbers)

@@ -204,7 +204,7 @@ def _passes(
 ) -> Iterator[tuple[int, int, list[Face]]]:
     """Yield the side, the turn and the proposals of each pass.
 
-    Once faces are ``found``, only the first side tries every turn.
+    Once faces are ``found``, only the pass at ``_FIRST_PASS`` pixels tries every turn.
     """
     for number, side in enumerate(_sides(photo)):
         propose = cache(partial(_one_pass, network, photo, side))

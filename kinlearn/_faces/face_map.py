@@ -8,6 +8,7 @@ import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 
 from .._pairs.pairs import Pairs, is_file, object_array
+from .._utils.arrays import blocks
 from .._utils.progress import tracked
 from .._utils.typing import Array
 from .._utils.workers import beside_workers, workers
@@ -51,9 +52,9 @@ def _compute(
     rows: list[int], columns: list[Array], read: Reader, describe: Describer, size: int
 ) -> tuple[list[tuple[list[int], Array]], dict[int, str]]:
     """Return the results in blocks of ``size`` faces with their rows, and what is wrong."""
-    blocks, problems = [], {}
-    for start in range(0, len(rows), size):
-        part, items = rows[start : start + size], [c[start : start + size] for c in columns]
+    described, problems = [], {}
+    for span in blocks(len(rows), size):
+        part, items = rows[span], [column[span] for column in columns]
         images: Any = items[0]
         if read is not None:
             images = []
@@ -64,8 +65,8 @@ def _compute(
                     problems[row] = str(error)
             part = [row for row in part if row not in problems]
         if part:
-            blocks.append((part, describe(np.require(images, requirements=["C", "W"]))))
-    return blocks, problems
+            described.append((part, describe(np.require(images, requirements=["C", "W"]))))
+    return described, problems
 
 
 def _report(pairs: Pairs, problems: dict[int, str]) -> str:
@@ -111,9 +112,9 @@ def map_faces(
     try:
         with beside_workers(n_jobs):
             results = Parallel(n_jobs, prefer=prefer, return_as="generator")(jobs)
-            for blocks, failed in tracked(results, "Faces", len(chunks)):
+            for described, failed in tracked(results, "Faces", len(chunks)):
                 problems |= failed
-                for part, block in blocks:
+                for part, block in described:
                     rows.add(part, block)
     finally:
         rows.flush()  # An interrupted run need not start over.
