@@ -23,6 +23,7 @@ from torch.func import functional_call
 
 import kinlearn
 from kinlearn import DSMMClassifier, Pairs, make_verifier
+from kinlearn._classifiers.dsmm.kernels import FastKernels
 from kinlearn._classifiers.dsmm.losses import contrastive, cross_entropy
 from kinlearn._classifiers.dsmm.mining import Miner, balanced, miner_objective
 from kinlearn._classifiers.dsmm.model import RelationNetwork
@@ -47,7 +48,7 @@ def on_images(**params):
 )
 def test_the_fast_miner_gradient_equals_second_order_autograd(balance, pair_loss):
     with seeded(0, CPU):
-        model = RelationNetwork((3, 16, 16), weights=None, last_stage="layer1", grid=2).double()
+        model = RelationNetwork((3, 16, 16), weights=None, last_stage="layer2", grid=2).double()
         miner = Miner(16).double()
         for parameter in (*miner.parameters(), model.r[-1].weight):
             nn.init.normal_(parameter, std=0.3)
@@ -70,7 +71,7 @@ def test_the_fast_miner_gradient_equals_second_order_autograd(balance, pair_loss
         meta_loss = pair_loss(functional_call(plain, virtual, (meta.faces, index)), meta.kin).mean()
     expected = torch.autograd.grad(meta_loss, list(miner.parameters()))
 
-    with seeded(batch.seed, CPU):
+    with seeded(batch.seed, CPU), FastKernels():
         logits = model(batch.faces, index)
         before = copy.deepcopy(model.state_dict())
         losses = pair_loss(logits, batch.kin)

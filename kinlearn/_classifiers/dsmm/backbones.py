@@ -1,5 +1,6 @@
 """The networks that embed one face, and the images that each takes."""
 
+from collections import OrderedDict
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from numbers import Integral
@@ -14,6 +15,7 @@ from ..._networks import pretrained, resnet, sface
 from ..._utils.parameters import check_option
 from ..._utils.typing import PathLike
 from . import face_network
+from .precision import Stages
 
 
 class BuiltIn(NamedTuple):
@@ -74,7 +76,7 @@ def _resnet(weights: PathLike | None, last_stage: str, n_channels: int) -> nn.Se
         first = nn.Conv2d(n_channels, 64, 7, 2, 3, bias=False)
         first.weight.data = trunk.state_dict()["conv1.weight"].repeat(1, 2, 1, 1) / 2
         trunk.conv1 = first
-    return trunk
+    return Stages(OrderedDict(trunk.named_children()))
 
 
 def build_backbone(

@@ -24,7 +24,7 @@ from ..base import PairClassifier, check_direction
 from .backbones import framing_of
 from .checkpoint import RunFile
 from .export import export_net, restore_net
-from .face_network import reduced_precision
+from .precision import reduced_precision
 from .holdout import split, with_more_negatives
 from .mining import Miner
 from .model import COHORT_SIZE, RelationNetwork

@@ -1,8 +1,6 @@
 """SFace as a backbone: its convolutions, and a projection of their last map."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any
 
 import numpy as np
 import torch
@@ -16,6 +14,7 @@ from ..._pairs.pairs import Pairs
 from ..._utils.arrays import thinned
 from ..._utils.typing import Array, PathLike
 from ...preprocessing import IntraClassWhitening
+from .precision import Stages
 
 _MAP_CHANNELS, _MAP_CELLS = 1024, 7 * 7
 _KEPT_CHANNELS, _WIDTH = 128, 512
@@ -36,31 +35,14 @@ class _Pixels(nn.Module):
         return (x * spread + (mean - sface.PIXEL_CENTRE)) / sface.PIXEL_SPREAD
 
 
-class Stages(nn.Sequential):
-    """Consecutive stages, which run in bfloat16 while ``reduced`` is set."""
-
-    reduced = False
+class _InBlocks(Stages):
+    """Stages that take a few faces at a time, which only a network without batch norms may."""
 
     def forward(self, x: Tensor) -> Tensor:
         if not x.is_cpu:
             return super().forward(x)
         blocks = x.split(_FACES_AT_ONCE_IN_TRAINING if self.reduced else _FACES_AT_ONCE)
-        with torch.autocast("cpu", enabled=self.reduced):
-            return torch.cat(list(map(super().forward, blocks)))
-
-
-@contextmanager
-def reduced_precision(model: nn.Module) -> Iterator[None]:
-    """Let SFace train in bfloat16 on a CPU that computes in it, which is three times as fast."""
-    capabilities: Any = getattr(torch.cpu, "get_capabilities", dict)()  # Older torch lacks it.
-    parts = [part for part in model.modules() if isinstance(part, Stages)]
-    for part in parts:
-        part.reduced = bool(capabilities.get("avx512_bf16"))
-    try:
-        yield
-    finally:
-        for part in parts:
-            part.reduced = False
+        return torch.cat(list(map(super().forward, blocks)))
 
 
 def trunk(weights: PathLike | None, last_stage: str) -> Stages:
@@ -71,7 +53,7 @@ def trunk(weights: PathLike | None, last_stage: str) -> Stages:
     if weights is not None:
         file = pinned_network("sface") if weights == "pretrained" else read_network(weights)
         network.load_state_dict(sface.state_from(file))
-    stages = Stages()
+    stages = _InBlocks()
     for name, stage in [("pixels", _Pixels()), *network.named_children()]:
         stages.add_module(name, stage)
     return stages

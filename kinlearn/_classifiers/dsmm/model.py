@@ -78,6 +78,7 @@ class RelationNetwork(nn.Module):
         x = as_tensor(output)
         if self.projection is not None:
             return self.projection(x)
+        x = x.to(torch.promote_types(x.dtype, torch.float32))  # The head runs in full precision.
         if self.on_images:
             x = as_map(x)
         if x.ndim == 4:

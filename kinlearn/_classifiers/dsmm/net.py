@@ -13,7 +13,8 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from ..._networks.pretrained import using_threads
 from ..._utils.arrays import blocks
 from .checkpoint import RunFile
-from .face_network import reduced_precision
+from .precision import reduced_precision
+from .kernels import FastKernels
 from .losses import check_losses, cross_entropy
 from .mining import balanced, miner_objective
 from .sampling import Batch, LabelledPairs, TrainingSet
@@ -171,9 +172,9 @@ class MiningNet(WiredNet):
         with torch.no_grad():
             for part in filter(None, (pairs, pairs.meta)):
                 part.faces = self.module_.frozen(part.faces)
-        # Torch's fused attention has no rule for the miner's forward-mode pass.
+        # Torch's fused attention has no second derivative, which the miner needs.
         attention = nullcontext() if pairs.meta is None else sdpa_kernel(SDPBackend.MATH)
-        with seeded(pairs.seed, self._device), attention:
+        with seeded(pairs.seed, self._device), attention, FastKernels():
             logits = self.module_(pairs.faces, pairs.index)
             losses = self._check_finite(self.get_loss(logits, pairs.kin, training=True))
             weights = self._weights(pairs, logits, losses)

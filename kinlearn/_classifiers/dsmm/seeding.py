@@ -13,8 +13,8 @@ _GENERATORS = threading.RLock()
 def seeded(seed: int, device: torch.device) -> Iterator[None]:
     """Seed torch for a block, and leave the global generators as they were.
 
-    One thread at a time runs such a block. That also keeps apart the other state that torch has
-    once for each process: the level of forward-mode differentiation and the attention kernel.
+    One thread at a time runs such a block. That also keeps apart the choice of attention kernel,
+    which torch holds once for each process.
     """
     kind = device.type if device.type in {"cuda", "mps"} else None
     with _GENERATORS, torch.random.fork_rng([device] if kind else [], device_type=kind or "cuda"):
