@@ -44,7 +44,6 @@ def dsmm_paper(dataset: str | None) -> Any:
     return kinlearn.DSMMClassifier(
         module__last_stage="layer4",
         module__grid=1,
-        module__cosine=False,
         module__dropout=0.0,
         weighting="meta",
         balance=False,
@@ -52,6 +51,7 @@ def dsmm_paper(dataset: str | None) -> Any:
         negative_ratio=negative_ratio,
         negatives="independent",
         max_epochs=200,
+        lr=3e-4,
         lr_steps=(100, 150),
         miner_lr=1e-4,
         symmetric=dataset not in _PAPER_BATCHES,

@@ -64,7 +64,9 @@ class _BatchNorm(NamedTuple):
     def push(self, tangents: Sequence[Tensor | None], *saved: Tensor) -> Tensor:
         x, weight, mean, inverse_std = saved
         d_weight, d_bias = (torch.zeros_like(weight) if d is None else d for d in tangents[1:])
-        change = functional.batch_norm(x, mean, inverse_std**-2 - self.eps, d_weight, d_bias, eps=self.eps)
+        change = functional.batch_norm(
+            x, mean, inverse_std**-2 - self.eps, d_weight, d_bias, eps=self.eps
+        )
         if tangents[0] is None:
             return change
         # The Jacobian in x is symmetric, so the backward kernel also pushes forward.

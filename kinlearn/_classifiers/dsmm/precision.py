@@ -24,7 +24,7 @@ def has_bfloat16() -> bool:
 
 @contextmanager
 def reduced_precision(model: nn.Module) -> Iterator[None]:
-    """Let the model's stages run in bfloat16 where that is faster. Their weights stay as they are."""
+    """Let the model's stages run in bfloat16 where that is faster."""
     parts = [part for part in model.modules() if isinstance(part, Stages)]
     for part in parts:
         part.reduced = has_bfloat16()
