@@ -7,6 +7,7 @@ import pytest
 from kinlearn._utils.extras import has_extra
 
 os.environ.setdefault("MPLBACKEND", "agg")
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Some tests load the runtime themselves.
 
 collect_ignore_glob = ["docs/conf.py"]
 if not has_extra("torch"):

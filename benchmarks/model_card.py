@@ -22,7 +22,7 @@ from kinlearn import (
     score_persons,
 )
 from kinlearn._classifiers.calibration.looks import look_alike_strangers
-from kinlearn._faces.face_map import UnusableFaces
+from kinlearn._faces.face_map import UnusableFacesError
 from kinlearn._pairs.balance import sample_rows
 from kinlearn._pairs.families import find_families
 from kinlearn._pairs.pairs import unpaired
@@ -186,7 +186,7 @@ def card_persons():
 def _refused(model, faces):
     try:
         model[0].transform(faces)
-    except UnusableFaces as error:
+    except UnusableFacesError as error:
         return list(error.problems)
     return []
 

@@ -1,4 +1,4 @@
-from . import datasets, evaluation, features, model_selection, preprocessing
+from . import datasets, evaluation, exceptions, features, model_selection, preprocessing
 from ._classifiers.calibration.adaptation import adapt
 from ._classifiers.calibration.correction import CorrectedClassifier
 from ._classifiers.calibration.pipeline import CalibratedPipeline
@@ -33,6 +33,7 @@ __all__ = [
     "datasets",
     "draw_negatives",
     "evaluation",
+    "exceptions",
     "features",
     "load",
     "load_pretrained",

@@ -1,4 +1,6 @@
+import os
 from contextlib import contextmanager
+from pathlib import Path
 
 import joblib
 import numpy as np
@@ -13,6 +15,15 @@ from kinlearn.evaluation import Evaluation
 
 needs_torch = pytest.mark.skipif(not has_extra("torch"), reason="needs the extra 'torch'")
 needs_plot = pytest.mark.skipif(not has_extra("plot"), reason="needs the extra 'plot'")
+on_posix = pytest.mark.skipif(os.name != "posix", reason="needs pipes, signals or permission bits")
+
+
+def link(path, target):
+    """Make a symbolic link, or skip the test where that takes a privilege, as on Windows."""
+    try:
+        Path(path).symlink_to(target)
+    except OSError as error:
+        pytest.skip(f"needs symbolic links: {error}")
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from kinlearn._pairs.pairs import unpaired
 from kinlearn.datasets import load_pairs
 from kinlearn.model_selection import KinshipKFold
 
-from .helpers import assert_families_apart, photo_of
+from .helpers import assert_families_apart, link, photo_of
 
 
 def saved_again(face, size=64):
@@ -28,7 +28,7 @@ def test_copied_linked_and_saved_photos_join_their_families(faces):
         Path(f"all/{i // 2:02}").mkdir(parents=True, exist_ok=True)
         Image.fromarray(face).save(f"all/{i // 2:02}/{i % 2}.png")
     shutil.copy("all/00/0.png", "all/01/copy.png")
-    Path("all/03/link.png").symlink_to("../02/0.png")
+    link("all/03/link.png", "../02/0.png")
     saved_again(faces.X.faces[8], size=100).save("all/05/again.jpg")
     with pytest.warns(UserWarning, match="3 families share a picture"):
         data = load_pairs("all")

@@ -140,7 +140,7 @@ def test_faces_on_the_seams_of_a_large_photos_tiles_are_each_found_once(width):
 
 
 @pytest.mark.parametrize("detector", ["yunet", "cascade"])
-def test_an_image_without_a_face_is_refused_unless_it_is_vouched_for(detector):
+def test_an_image_without_a_face_is_refused_unless_it_is_crop_for(detector):
     blanks = [Image.new("RGB", (side, side), "white") for side in (16, 64, 100, 700)]
     images = [*blanks, coffee()[::4, ::4], rocket()[::2, ::2], chelsea()[::4, ::4]]
     cropper, index = FaceCropper(detector=detector), [[i, i] for i in range(7)]

@@ -292,3 +292,15 @@ def test_a_large_validation_split_is_thinned_class_by_class():
     DSMMClassifier(max_epochs=1, train_split=0.5, callbacks=[Watch()]).fit(X[rows], y[rows])
     assert seen[0][1] == 10_000
     assert 10 < seen[0][0] < 30
+
+
+def test_a_fitted_net_moves_to_a_new_device():
+    net = DSMMClassifier(max_epochs=1, device="cpu").fit(X, Y).set_params(device="meta")
+    moments = [state["exp_avg"] for state in net.optimizer_.state.values()]
+    tensors = [*net.module_.parameters(), *net.miner_.parameters(), *moments]
+    assert {tensor.device.type for tensor in tensors} == {"meta"}
+
+
+def test_the_miner_needs_no_forward_mode_which_apples_gpus_lack(faces, monkeypatch):
+    monkeypatch.delattr(torch.autograd.forward_ad, "make_dual")
+    assert on_images().fit(faces.X, faces.y).history[-1, "meta_loss"] > 0

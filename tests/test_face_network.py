@@ -124,3 +124,24 @@ def test_sfaces_last_map_is_mixed_down_channel_by_channel(crop):
     step = DeepFeatures("sface", channels=16).fit(crop)
     whole = DeepFeatures("sface", channels=None).transform(crop).reshape(1024, 49)
     assert_allclose(step.transform(crop).reshape(16, 49), step.mixtures_ @ whole, atol=1e-4)
+
+
+@pytest.mark.parametrize(("version", "dtype"), [(3, "float32"), (8, "float16")])
+def test_an_old_or_half_precision_network_computes_the_same(faces, version, dtype):
+    slopes = onnx.numpy_helper.from_array(np.full((3, 1, 1), 0.25, dtype), "slopes")
+    shapes = {"x": (1, 3, 64, 64), "slopes": (3, 1, 1), "y": (1, 3, 64, 64)}
+    *inputs, y = (
+        onnx.helper.make_tensor_value_info(k, slopes.data_type, v) for k, v in shapes.items()
+    )
+    node = onnx.helper.make_node("PRelu", ["x", "slopes"], ["y"])
+    graph = onnx.helper.make_graph([node], "net", inputs, [y], [slopes])
+    opsets = [onnx.helper.make_opsetid("", 8)]
+    onnx.save(onnx.helper.make_model(graph, ir_version=version, opset_imports=opsets), "net.onnx")
+    pixels = faces.X.faces[:2].transpose(0, 3, 1, 2).reshape(2, -1) / 127.5 - 1
+    found = DeepFeatures("net.onnx", mirror=False).transform(faces.X.faces[:2])
+    assert_allclose(found, np.maximum(pixels, pixels / 4), atol=1e-3)
+
+
+def test_a_setting_that_an_onnx_network_ignores_is_pointed_out(faces):
+    with pytest.warns(UserWarning, match="device='cuda' has no effect"):
+        DeepFeatures("sface", device="cuda").transform(faces.X.faces[:1])

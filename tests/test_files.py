@@ -14,7 +14,7 @@ from kinlearn._utils import memory
 from kinlearn._utils.files import atomic_write, check_output
 from kinlearn._utils.spreadsheets import csv_text
 
-on_posix = pytest.mark.skipif(os.name != "posix", reason="needs pipes and permission bits")
+from .helpers import on_posix
 
 
 def write(path, text="new"):

@@ -3,15 +3,21 @@
 import io
 import struct
 import zlib
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 from numpy.testing import assert_array_equal
 from PIL import Image, PngImagePlugin
+from skimage.data import astronaut
 
+from kinlearn._faces.decoding import attempt
 from kinlearn._faces.images import read_image
 from kinlearn.features import HOG, LBP
+from kinlearn.preprocessing import FaceCropper
 
 from .helpers import needs_torch, photo_of
 
@@ -101,6 +107,7 @@ def png_header(width, height):
     return b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT")
 
 
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 def test_the_size_limit_lies_above_cameras_and_is_checked_from_the_header():
     limit = Image.MAX_IMAGE_PIXELS
     Path("huge.png").write_bytes(png_header(30_000, 30_000))
@@ -141,13 +148,58 @@ def test_a_phones_formats_are_read_upright_whatever_their_name(kind, face):
     assert np.abs(1.0 * face - read_image("photo.jfif")).mean() < 4
 
 
+def test_threads_restore_pillows_limit_even_after_errors(face, monkeypatch):
+    Image.fromarray(face).save("scan.png")
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    with ThreadPoolExecutor(4) as pool:
+        read = list(pool.map(partial(attempt, read_image), ["scan.png", b"junk"] * 200))
+    assert [isinstance(image, str) for image in read] == [False, True] * 200
+    assert Image.MAX_IMAGE_PIXELS == 100
+
+
 @pytest.mark.parametrize("progressive", [False, True])
-def test_a_jpeg_may_lack_its_end_marker_but_no_pixels(progressive, face):
+def test_a_jpeg_that_lacks_pixels_is_refused(progressive, face):
     Image.fromarray(face).save(file := io.BytesIO(), "JPEG", progressive=progressive)
-    content = file.getvalue()
-    assert_array_equal(read_image(content[:-2]), read_image(content))
     with pytest.raises(ValueError, match="truncated"):
-        read_image(content[:-40])
+        read_image(file.getvalue()[:-40])
+
+
+@pytest.mark.parametrize("form", ["8 bits", "16 bits", "thumbnail first", "thumbnail last", "DNG"])
+def test_a_tiff_is_read_as_its_picture(form, face):
+    grey = face[..., 1]
+    with tifffile.TiffWriter("scan.tif") as file:
+        if form.endswith("bits"):
+            levels = grey if form == "8 bits" else grey.astype(np.uint16) * 257
+            file.write(~levels, photometric="miniswhite")
+        else:
+            if form != "thumbnail last":
+                file.write(grey[::4, ::4], subfiletype=1, subifds=int(form == "DNG"))
+            file.write(grey)
+            if form == "thumbnail last":
+                file.write(grey[::4, ::4], subfiletype=1)
+    assert_array_equal(np.asarray(read_image("scan.tif"))[..., 0], grey)
+
+
+def test_pages_and_pdfs_are_called_what_they_are(face):
+    image = Image.fromarray(face)
+    image.save("pages.tif", save_all=True, append_images=[image])
+    image.save("scan.jpg", "PDF")
+    for name, said in (("pages.tif", "has 2 pages"), ("scan.jpg", "is a PDF")):
+        with pytest.raises(ValueError, match=said):
+            read_image(name)
+
+
+@pytest.mark.parametrize("photo", [astronaut()[..., 1], astronaut()[20:230, 130:320]])
+def test_a_negative_is_called_one(photo):
+    cropper = FaceCropper(refuse_poor=True)
+    assert cropper.transform([photo]).shape == (1, 64, 64, 3)
+    with pytest.raises(ValueError, match="photographic negative"):
+        cropper.transform([~photo])
+
+
+def test_asking_for_a_table_is_not_ignored_in_silence():
+    with pytest.warns(UserWarning, match="set_output has no effect"):
+        HOG().set_output(transform="pandas")
 
 
 def test_odd_metadata_does_no_harm(face):

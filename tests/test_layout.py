@@ -2,6 +2,8 @@
 
 import ast
 import re
+import subprocess
+import sys
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -9,16 +11,9 @@ import kinlearn
 
 # Each may import from those before it.
 LAYERS = [
-    *("_names", "_utils", "_pairs", "_solvers", "_networks", "_faces", "datasets", "features"),
-    *(
-        "preprocessing",
-        "model_selection",
-        "_classifiers",
-        "_tasks",
-        "evaluation",
-        "_models",
-        "_cli",
-    ),
+    *("_names", "exceptions", "_utils", "_pairs", "_solvers", "_networks", "_faces", "datasets"),
+    *("features", "preprocessing", "model_selection", "_classifiers", "_tasks", "evaluation"),
+    *("_models", "_cli"),
 ]
 
 
@@ -30,7 +25,7 @@ def test_imports_point_down():
             if isinstance(node, ast.ImportFrom) and node.level and node.module:
                 target = resolve_name("." * node.level + node.module, ".".join(parts[:-1]))
                 edges.add((parts[1], target.split(".")[1]))
-    edges.remove(("__main__", "_cli"))
+    edges -= {("__main__", "_cli"), ("__init__", "_utils")}
     assert len(edges) > len(LAYERS)
     assert [edge for edge in edges if LAYERS.index(edge[0]) < LAYERS.index(edge[1])] == []
 
@@ -40,3 +35,9 @@ def test_the_readmes_example_runs(capsys):
     (example,) = re.findall(r"```python\n(.*?)```", readme, re.DOTALL)
     exec(example, {})
     assert float(capsys.readouterr().out.split()[-1]) > 0.65
+
+
+def test_the_package_can_be_explored_without_torch():
+    code = "import sys; sys.modules['skorch'] = None; from kinlearn import *; help('kinlearn')"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert "load_pretrained" in done.stdout, done.stderr

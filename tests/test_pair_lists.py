@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 from kinlearn.datasets import load_fiw, load_pairs, save_pairs
 from kinlearn.datasets._questions import answer_text, read_questions
 
-from .helpers import assert_families_apart
+from .helpers import assert_families_apart, link
 
 CLEAN = "parent,child,label\nfam/mère 1.JPG,fam/b.jpg,1\nfam/mère 1.JPG,c.jpg,0\n"
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -144,8 +144,8 @@ def kin_names(folder="album"):
 def test_housekeeping_and_loops_are_left_out_and_other_files_are_named():
     touch("a/1.jpg", "a/2.jpg", "a/@eaDir/1.jpg/THUMB.jpg", "#recycle/1.jpg", "#recycle/2.jpg")
     touch("b/@anna.jpg", "b/2.jpg", "b/scan.pdf", "b/desktop.ini", "loose.jpg")
-    Path("album/a/up").symlink_to("..")
-    Path("album/all").symlink_to(".")
+    link("album/a/up", "..")
+    link("album/all", ".")
     with pytest.warns(UserWarning, match=r"2 files .* left out: loose\.jpg, b.scan\.pdf"):
         assert kin_names() == {("a/1.jpg", "a/2.jpg"), ("b/2.jpg", "b/@anna.jpg")}
 
@@ -242,7 +242,7 @@ def test_a_pair_labelled_both_ways_gets_one_treatment(loader):
 
 def test_paths_lead_where_the_system_would_go_and_survive_saving():
     Path("real/lists").mkdir(parents=True)
-    Path("link").symlink_to("real/lists")
+    link("link", "real/lists")
     names = ["a\r[1].jpg", "=b\n*.jpg", "c.jpg"]
     rows = [f'"../{names[0]}","../{name}",{y},-x' for name, y in zip(names[1:], "10", strict=True)]
     Path("link/in.csv").write_text("\n".join(["parent,child,label,relation", *rows]), newline="")
@@ -279,4 +279,4 @@ def test_questions_are_answered_in_their_own_form(text, answers):
     Path("list.csv").write_text(text)
     questions = read_questions("list.csv")
     assert Path(questions.pairs[1][1]) == Path("c.jpg").absolute()
-    assert answer_text(questions, np.array([0.75, 0.25])) == answers
+    assert answer_text(questions, np.array([0.75, 0.25]), {}) == answers

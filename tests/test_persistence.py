@@ -220,7 +220,6 @@ def test_a_pipeline_of_ours_keeps_its_class(monkeypatch):
         pass
 
     monkeypatch.setattr(kinlearn.features, "Verifier", Verifier, raising=False)
-    monkeypatch.setattr(kinlearn.features, "__all__", ["Verifier"])
     monkeypatch.setattr("kinlearn._models.tree.known_class", known_class.__wrapped__)
     model = Verifier([("cosine", CosineClassifier())]).fit(*vector_pairs())
     assert type(reloaded(model)) is Verifier

@@ -1,6 +1,7 @@
 """Getting pretrained files, from a folder and from a hub on this machine."""
 
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -10,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from kinlearn._networks.files import PINS, pinned_path
+from kinlearn._networks.telemetry import RUNTIME_VARIABLE, opt_out
 
 YUNET = PINS["yunet"]
 FETCH = "from kinlearn._networks.files import pinned_path; print(pinned_path('yunet'))"
@@ -17,6 +19,7 @@ FETCH = "from kinlearn._networks.files import pinned_path; print(pinned_path('yu
 
 class Hub(BaseHTTPRequestHandler):
     def do_HEAD(self):
+        self.server.asked.add(self.path)
         is_known = self.path == f"/{YUNET.repository}/resolve/main/{YUNET.hub_name}"
         self.send_response(200 if is_known else 404)
         self.send_header("X-Repo-Commit", "a" * 40)
@@ -35,7 +38,7 @@ class Hub(BaseHTTPRequestHandler):
 @pytest.fixture
 def hub():
     with HTTPServer(("127.0.0.1", 0), Hub) as server:
-        server.content = pinned_path("yunet").read_bytes()
+        server.content, server.asked = pinned_path("yunet").read_bytes(), set()
         threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
         yield server
         server.shutdown()
@@ -47,23 +50,52 @@ def python(code, hub=None):
         "KINLEARN_MODELS": "my models",
         "HF_HUB_CACHE": str(Path("cache").absolute()),
         "HF_HUB_OFFLINE": "0" if hub else "1",
-        "HF_HUB_DISABLE_TELEMETRY": "1",
         "NO_PROXY": "127.0.0.1",
         **({"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}"} if hub else {}),
     }
     command = [sys.executable, "-c", code]
-    return subprocess.run(command, env=os.environ | settings, capture_output=True, text=True)
+    inherited = {k: v for k, v in os.environ.items() if not k.endswith("TELEMETRY")}
+    inherited["ORT_DISABLE_TELEMETRY"] = "1"
+    return subprocess.run(command, env=inherited | settings, capture_output=True, text=True)
 
 
 def test_a_file_is_downloaded_once(hub):
     first = python(FETCH, hub)
     assert Path(first.stdout.strip()).read_bytes() == hub.content, first.stderr
     assert python(FETCH).stdout == first.stdout
+    assert [path for path in hub.asked if YUNET.repository not in path] == []
 
 
-def test_a_download_with_other_content_is_refused(hub):
+def test_a_damaged_download_is_refused_and_trying_again_mends_it(hub):
     hub.content = hub.content[::-1]
     assert f"SHA-256 should be {YUNET.sha256}" in python(FETCH, hub).stderr
+    hub.content = hub.content[::-1]
+    assert Path(python(FETCH, hub).stdout.strip()).read_bytes() == hub.content
+
+
+def test_the_runtime_leaves_no_identifier_in_any_worker():
+    """It runs without a network, since a failure would contact the runtime's maker."""
+    offline = ["unshare", "-n", "env", "-u", "ORT_DISABLE_TELEMETRY"]
+    if not shutil.which("unshare") or subprocess.run([*offline, "true"]).returncode:
+        pytest.skip("needs a network namespace")
+    code = (
+        "from joblib import parallel_config; from skimage.data import astronaut, camera;"
+        "from kinlearn.preprocessing import FaceCropper\n"
+        "with parallel_config('loky'): FaceCropper(n_jobs=2).transform([astronaut(), camera()])"
+    )
+    Path("models").mkdir()
+    shutil.copy(pinned_path("yunet"), Path("models", YUNET.local_name))
+    home = Path("home").absolute()
+    home.mkdir()
+    settings = {"HOME": str(home), "XDG_CACHE_HOME": str(home), "KINLEARN_MODELS": "models"}
+    subprocess.run([*offline, sys.executable, "-c", code], env=os.environ | settings, check=True)
+    assert list(home.iterdir()) == []
+
+
+def test_a_users_own_choice_of_telemetry_stands(monkeypatch):
+    monkeypatch.setattr(os, "environ", {RUNTIME_VARIABLE: "0"})
+    opt_out(RUNTIME_VARIABLE)
+    assert os.environ == {RUNTIME_VARIABLE: "0"}
 
 
 def test_a_damaged_file_in_the_folder_is_refused(monkeypatch):

@@ -134,3 +134,16 @@ def test_a_gap_between_the_classes_does_not_widen_the_interval():
     families = np.column_stack([family, np.where(KIN, family, (family + 1) % 40)])
     low, high = result_of(KIN, margins(KIN, mean=0) + 2, families).interval
     assert high - low < 0.05
+
+
+def test_a_file_that_is_damaged_anywhere_is_named_or_reads_the_same():
+    result = result_of(np.arange(6) < 3, np.linspace(1, -1, 6))
+    result.save("whole.npz")
+    whole = Path("whole.npz").read_bytes()
+    for i in range(0, len(whole), 7):
+        Path("hurt.npz").write_bytes(whole[:i] + bytes([whole[i] ^ 255]) + whole[i + 1 :])
+        try:
+            outcome = Evaluation.load("hurt.npz").scores.tolist()
+        except ValueError as error:
+            outcome = str(error).split()[0]
+        assert outcome in ("hurt.npz", result.scores.tolist())

@@ -3,25 +3,32 @@
 import atexit
 import gc
 import os
-import sys
 import warnings
+from argparse import Namespace
 from collections.abc import Sequence
 from importlib import import_module
-from typing import Any
 
 from .._names import CACHE_VARIABLE
 from .arguments import parse
+from .console import say
 
 ALL_CORES = -1
 _INTERRUPTED = 130
 
 
-def _say(kind: str, message: object) -> None:
-    print(f"kinlearn: {kind}: {' '.join(str(message).split())}", file=sys.stderr)
+def _show_warning(message: object, *_: object, **__: object) -> None:
+    say("note", message)
 
 
-def _show_warning(message: object, *_: Any, **__: Any) -> None:
-    _say("note", message)
+def _run(args: Namespace) -> None:
+    from .._utils.progress import showing_progress
+    from .._utils.workers import using_workers
+
+    if args.cache:
+        os.environ[CACHE_VARIABLE] = os.path.abspath(os.path.expanduser(args.cache))
+    with warnings.catch_warnings(), showing_progress(), using_workers(args.n_jobs or ALL_CORES):
+        warnings.showwarning = _show_warning
+        import_module(f".{args.command}", __name__).run(args)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -29,19 +36,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = parse(argv)
     # A last search for garbage among all of the libraries' objects would only delay the exit.
     atexit.register(gc.freeze)
-    from .._utils.progress import showing_progress
-    from .._utils.workers import using_workers
-
-    if args.cache:
-        os.environ[CACHE_VARIABLE] = os.path.abspath(os.path.expanduser(args.cache))
-
     try:
-        with warnings.catch_warnings(), showing_progress(), using_workers(args.n_jobs or ALL_CORES):
-            warnings.showwarning = _show_warning
-            import_module(f".{args.command}", __name__).run(args)
+        _run(args)
     except (ValueError, OSError, ImportError, FloatingPointError) as error:
-        _say("error", error)
+        say("error", error)
         return 1
     except KeyboardInterrupt:
+        warnings.filterwarnings("ignore", module="joblib")  # It would list the cancelled jobs.
         return _INTERRUPTED
     return 0

@@ -6,11 +6,12 @@ from typing import Any, NoReturn
 
 from .. import __version__
 from .._names import DATASETS, DETECTORS, RECIPES
+from .console import printable
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        self.exit(2, f"{self.prog}: error: {message} (see --help)\n")
+        self.exit(2, f"{self.prog}: error: {printable(message)} (see --help)\n")
 
 
 def _add_command(commands: Any, name: str, summary: str, usage: str | None = None) -> Any:
@@ -18,9 +19,7 @@ def _add_command(commands: Any, name: str, summary: str, usage: str | None = Non
         name, help=summary, description=f"{summary.capitalize()}.", usage=usage
     )
     parser.add_argument("--json", action="store_true", help="print JSON")
-    parser.add_argument(
-        "--cropped", action="store_true", help="vouch that every image is a face crop already"
-    )
+    parser.add_argument("--cropped", action="store_true", help="every image is a face crop already")
     parser.add_argument(
         "--detector",
         choices=DETECTORS,

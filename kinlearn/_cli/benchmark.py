@@ -7,18 +7,23 @@ from .._models.recipes import make_verifier
 from .._names import DATASETS
 from .._utils.extras import require_extra
 from .._utils.files import check_output
-from ..datasets import load_pairs
 from ..datasets._registry import load_protocol
 from ..evaluation._benchmark import run_benchmark
 from ..evaluation._report import write_report
 from ..preprocessing import add_cropper
-from .common import choose_detector, to_json
+from .common import choose_detector, load_usable_pairs, to_json
+from .console import show
 
 
 def run(args: Namespace) -> None:
     name = args.dataset.lower()
     if args.different_photos and name != "fiw":
         raise ValueError("--different-photos applies to --dataset fiw alone.")
+    if args.report:
+        require_extra("plot", "--report")
+        check_output(args.report, [args.dataset], (".html", ".htm"))
+    elif args.report_faces:
+        raise ValueError("--report-faces needs --report.")
     if name in DATASETS:
         sets = load_protocol(
             name, args.data_home, args.seed, different_photos=args.different_photos
@@ -28,15 +33,11 @@ def run(args: Namespace) -> None:
             # Only its validation faces come aligned, and their threshold must hold for the rest.
             model = add_cropper(model)
     elif os.path.exists(args.dataset):
-        options = {"root": args.root, "cropped": args.cropped, "random_state": args.seed}
-        sets = {"data": load_pairs(args.dataset, **options)}
         model = make_verifier(args.recipe)
-        model = model if args.cropped else add_cropper(model)
+        model = choose_detector(model if args.cropped else add_cropper(model), args)
+        sets = {"data": load_usable_pairs(args.dataset, model, args)}
     else:
         raise ValueError(f"{args.dataset!r} is no file, folder or one of {', '.join(DATASETS)}.")
-    if args.report:
-        require_extra("plot", "--report")
-        check_output(args.report, [args.dataset])
     findings = run_benchmark(
         **sets,
         model=choose_detector(model, args),
@@ -45,6 +46,6 @@ def run(args: Namespace) -> None:
         audit=args.audit or bool(args.report),
         n_jobs=args.n_jobs,
     )
-    print(to_json(findings.as_dict()) if args.json else findings)
+    show(to_json(findings.as_dict()) if args.json else findings)
     if args.report:
         write_report(findings, args.report, faces=args.report_faces)

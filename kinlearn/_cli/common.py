@@ -1,6 +1,7 @@
 """What several commands share."""
 
 import json
+import os
 import warnings
 from argparse import Namespace
 from collections.abc import Mapping
@@ -8,14 +9,19 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
+from sklearn.utils import Bunch
 
 from .._classifiers.base import pair_scores
-from .._faces.face_map import UnusableFaces
 from .._models.file import is_model_file, load
 from .._models.pretrained import load_pretrained
 from .._pairs.pairs import unpaired
 from .._pairs.pipelines import entry_steps
+from .._pairs.steps import ImageTransformer
+from ..datasets import load_pairs
+from ..datasets._bunch import without_faces
 from ..datasets._folders import scan_folder
+from ..exceptions import UnusableFacesError
 from ..preprocessing import FaceCropper, add_cropper
 
 
@@ -51,30 +57,47 @@ def choose_detector(model: Any, args: Namespace) -> Any:
 
 def listed_photos(names: list[str]) -> list[str]:
     """Replace each folder by the images in it, and say which of its files are not images."""
-    photos: dict[Path, str] = {}
+    photos: dict[str, str] = {}
     for name in names:
-        is_folder = Path(name).is_dir()
-        images, others = scan_folder(Path(name)) if is_folder else ([Path(name)], [])
-        note_left_out(dict.fromkeys(others, "is not named as an image"))
+        images, others = scan_folder(Path(name)) if os.path.isdir(name) else ([Path(name)], {})
+        note_left_out(others)
         for image in images:
-            photos.setdefault(Path(image).resolve(), str(image))
+            photos.setdefault(os.path.realpath(image), str(image))
     return list(photos.values())
+
+
+def unusable(model: Any, faces: Any, args: Namespace) -> dict[int, str]:
+    """Name each face that a fitted model cannot judge, and return the reasons by their rows."""
+    try:
+        pair_scores(model, unpaired(faces, cropped=args.cropped))
+    except UnusableFacesError as error:
+        note_left_out({faces[i]: reason for i, reason in error.problems.items()})
+        return error.problems
+    return {}
 
 
 def persons_photos(name: str, model: Any, args: Namespace) -> list[str]:
     """Return a photo, or those in a person's folder that the model can judge."""
-    if not Path(name).is_dir():
+    if not os.path.isdir(name):
         return [name]
     photos = listed_photos([name])
-    try:
-        if photos:
-            pair_scores(model, unpaired(photos, cropped=args.cropped))
-    except UnusableFaces as error:
-        note_left_out({photos[i]: reason for i, reason in error.problems.items()})
-        photos = [photo for i, photo in enumerate(photos) if i not in error.problems]
-    if not photos:
+    problems = unusable(model, photos, args) if photos else {}
+    if len(problems) == len(photos):
         raise ValueError(f"The folder {name} holds no photo that can be used.")
-    return photos
+    return [photo for i, photo in enumerate(photos) if i not in problems]
+
+
+def load_usable_pairs(path: str, model: Any, args: Namespace) -> Bunch:
+    """Load a list or a folder without the photos that an unfitted model cannot use."""
+    data = load_pairs(path, root=args.root, cropped=args.cropped, random_state=args.seed)
+    try:
+        for step in entry_steps(model):
+            if isinstance(step, ImageTransformer):
+                clone(step).fit_transform(data.X)
+    except UnusableFacesError as error:
+        note_left_out({data.paths[i]: reason for i, reason in error.problems.items()})
+        return without_faces(data, list(error.problems))
+    return data
 
 
 def _plain(value: Any) -> Any:

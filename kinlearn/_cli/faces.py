@@ -6,6 +6,7 @@ from pathlib import Path
 from .._utils.typing import Array
 from ..preprocessing import FaceCropper
 from .common import listed_photos, note, note_left_out, to_json
+from .console import printable, show
 from .sheet import MAX_FACES, check_sheet, write_sheet
 
 
@@ -26,8 +27,8 @@ def run(args: Namespace) -> None:
             shown.append((face.crop, heading, Path(photos[face.photo]).name))
     if not rows:
         raise ValueError(f"No face was found in {', '.join(args.photos)}.")
-    lines = (" ".join(filter(None, row.values())) for row in rows)
-    print(to_json(rows) if args.json else "\n".join(lines))
+    lines = (printable(" ".join(filter(None, row.values()))) for row in rows)
+    show(to_json(rows) if args.json else "\n".join(lines))
     if args.output:
         write_sheet(args.output, shown)
         if len(shown) < len(rows):

@@ -8,6 +8,7 @@ from tabulate import tabulate
 
 from .._tasks.album import search_album
 from .common import listed_photos, load_model, note_left_out, persons_photos, split_model, to_json
+from .console import printable, show
 from .sheet import MAX_FACES, check_sheet, write_sheet
 from .wording import CAVEAT, Meaning, in_100
 
@@ -16,7 +17,7 @@ def _table(names: list[str], meanings: list[Meaning], n_faces: int) -> str:
     columns = {
         "rank": range(1, len(names) + 1),
         "probability": [f"{meaning.probability:.3f}" for meaning in meanings],
-        "image": names,
+        "image": [*map(printable, names)],
     }
     if not np.isnan(meanings[0].strangers_as_high):
         columns["strangers this high"] = [in_100(m.strangers_as_high) for m in meanings]
@@ -41,9 +42,9 @@ def run(args: Namespace) -> None:
     meanings = [Meaning.of(model, match.log_odds) for match in found.matches]
     ranked = list(enumerate(zip(found.matches, meanings, strict=True), 1))
     if args.json:
-        print(to_json([{"rank": i, "image": m.name, **said._asdict()} for i, (m, said) in ranked]))
+        show(to_json([{"rank": i, "image": m.name, **said._asdict()} for i, (m, said) in ranked]))
     else:
-        print(_table([match.name for match in found.matches], meanings, found.n_faces))
+        show(_table([match.name for match in found.matches], meanings, found.n_faces))
     if args.output:
         shown = [(found.probe_crops[0], "Probe", Path(probe[0]).name)]
         shown += [

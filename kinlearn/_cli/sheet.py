@@ -8,6 +8,7 @@ from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 from .._utils.arrays import count_parts
 from .._utils.files import OUR_PICTURE, atomic_write, check_output
 from .._utils.typing import Array
+from .console import printable
 
 MAX_FACES = 1000
 _SIDE, _GAP, _LINE, _COLUMNS = 144, 12, 17, 6
@@ -15,14 +16,12 @@ _SIDE, _GAP, _LINE, _COLUMNS = 144, 12, 17, 6
 
 def check_sheet(path: str | None, inputs: Sequence[str]) -> None:
     if path is not None:
-        check_output(path, inputs)
-        if Path(path).suffix.lower() not in (".png", ".jpg", ".jpeg", ""):
-            raise ValueError(f"The sheet {path} must be a .png or .jpg file.")
+        check_output(path, inputs, (".png", ".jpg", ".jpeg"))
 
 
 def _shortened(text: str, font: ImageFont.FreeTypeFont | ImageFont.ImageFont) -> str:
     """Keep the end of a name, which tells the photo and the face."""
-    text = " ".join(text.split())[-_SIDE:]
+    text = printable(text)[-_SIDE:]
     while font.getlength(text) > _SIDE:
         text = f"...{text[4:]}"
     return text

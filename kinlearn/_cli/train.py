@@ -9,19 +9,17 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Bunch
 
 from .._classifiers.calibration.correction import CorrectedClassifier
-from .._faces.face_map import UnusableFaces
 from .._models.file import save
 from .._models.pretrained import PRETRAINED_TERMS, load_pretrained
 from .._models.recipes import make_verifier
 from .._names import DATASETS
 from .._pairs.pipelines import with_steps_before
 from .._utils.files import check_output
-from ..datasets import load_pairs
-from ..datasets._bunch import without_faces
 from ..datasets._registry import load_protocol
 from ..evaluation._benchmark import Benchmark, run_benchmark
 from ..preprocessing import add_cropper
-from .common import choose_detector, note, note_left_out, to_json
+from .common import choose_detector, load_usable_pairs, note, to_json
+from .console import show
 
 _CORRECTION = "the corrected pretrained model"
 
@@ -33,16 +31,6 @@ def _model(recipe: str, dataset: str | None, args: Namespace) -> Any:
     else:
         model = add_cropper(make_verifier(recipe, dataset=dataset, look_alikes=True))
     return choose_detector(model, args)
-
-
-def _usable(data: Bunch, model: Any) -> Bunch:
-    """List the photos without a clear face, and return the data without them."""
-    try:
-        model[0].fit_transform(data.X)
-    except UnusableFaces as error:
-        note_left_out({data.paths[i]: reason for i, reason in error.problems.items()})
-        return without_faces(data, list(error.problems))
-    return data
 
 
 def _fit(model: Any, recipe: str, sets: dict[str, Bunch]) -> Benchmark | None:
@@ -63,15 +51,14 @@ def run(args: Namespace) -> None:
     is_benchmark = args.pairs.lower() in DATASETS and not os.path.exists(args.pairs)
     name = args.pairs.lower() if is_benchmark else None
     recipe = args.recipe or ("ssml-face" if is_benchmark else _CORRECTION)
-    check_output(args.output, [args.pairs])
+    check_output(args.output, [args.pairs], (".kin", ".npz"))
     if name:
         sets = load_protocol(name, args.data_home, args.seed)
         model = _model(recipe, name, args)
     else:
-        data = load_pairs(args.pairs, root=args.root, cropped=args.cropped, random_state=args.seed)
-        check_output(args.output, data.paths)
         model = _model(recipe, None, args)
-        sets = {"data": _usable(data, model)}
+        sets = {"data": load_usable_pairs(args.pairs, model, args)}
+        check_output(args.output, sets["data"].paths)
     findings = _fit(model, recipe, sets)
     save(model, args.output)
 
@@ -82,4 +69,4 @@ def run(args: Namespace) -> None:
     if recipe == _CORRECTION:
         facts["terms"] = f"{PRETRAINED_TERMS} This model inherits those terms."
         lines.append(facts["terms"])
-    print(to_json(facts) if args.json else "\n".join(lines))
+    show(to_json(facts) if args.json else "\n".join(lines))

@@ -8,13 +8,16 @@ import numpy as np
 
 from .._classifiers.base import pair_scores
 from .._classifiers.matrix import scorer_for
-from .._faces.cropping import split_number
 from .._faces.images import IMAGE_SUFFIXES
-from .._pairs.pairs import Pairs, unpaired
+from .._pairs.pairs import Pairs, split_number, unpaired
 from .._tasks.persons import score_persons
-from .._utils.files import atomic_write, check_output
-from ..datasets._questions import ANSWER_FIELDS, Questions, answer_rows, answer_text, read_questions
-from .common import load_model, persons_photos, split_model, to_json
+from .._utils.files import check_output, write_text
+from .._utils.spreadsheets import CSV_SUFFIXES
+from .._utils.typing import Array
+from ..datasets._questions import Questions, answer_rows, answer_text, read_questions
+from ..exceptions import UnusableFacesError
+from .common import load_model, note_left_out, persons_photos, split_model, to_json
+from .console import show
 from .wording import Meaning
 
 
@@ -37,31 +40,46 @@ def _judge_two(model: Any, names: list[str], args: Namespace) -> Meaning:
     return Meaning.of(model, log_odds, best_pair=scorer_for(model, ours)(theirs).max())
 
 
+def _judge_list(model: Any, pairs: Pairs, args: Namespace) -> tuple[Array, dict[int, str]]:
+    """Return each pair's probability, which is NaN if it has one of the unusable faces."""
+    pairs = Pairs(pairs.faces, pairs.index, cropped=args.cropped)
+    try:
+        return model.predict_proba(pairs)[:, 1], {}
+    except UnusableFacesError as error:
+        problems = error.problems
+        usable = ~np.isin(pairs.index, list(problems)).any(axis=1)
+        if not usable.any():
+            raise
+    note_left_out({pairs.faces[i]: reason for i, reason in problems.items()})
+    probabilities = np.full(len(pairs), np.nan)
+    probabilities[usable] = model.predict_proba(pairs[usable])[:, 1]
+    return probabilities, problems
+
+
 def run(args: Namespace) -> None:
     model_file, names = split_model(args.inputs, most=2)
-    questions, meaning = _questions(names, args.root), None
+    questions, meaning, problems = _questions(names, args.root), None, dict[int, str]()
     if args.output:
-        check_output(args.output, [*args.inputs, *questions.pairs.faces])
+        suffixes = (".json", ".txt") if args.json else (".json", *CSV_SUFFIXES)
+        check_output(args.output, [*args.inputs, *questions.pairs.faces], suffixes)
     model = load_model(model_file, args)
     if len(names) == 2:
         meaning = _judge_two(model, names, args)
         probabilities = np.array([meaning.probability])
     else:
-        pairs = Pairs(questions.pairs.faces, questions.pairs.index, cropped=args.cropped)
-        probabilities = model.predict_proba(pairs)[:, 1]
+        probabilities, problems = _judge_list(model, questions.pairs, args)
 
     encoding = "utf-8"
     if args.json or (args.output or "").lower().endswith(".json"):
-        answers = answer_rows(questions.names, questions.index, probabilities)
-        rows = [dict(zip(ANSWER_FIELDS, row, strict=True)) for row in answers]
+        header, *answers = answer_rows(questions, probabilities, problems)
+        rows = [dict(zip(header, row, strict=True)) for row in answers]
         text = to_json(rows if meaning is None else meaning._asdict() | rows[0]) + "\n"
     elif meaning is None or args.output:
-        text, encoding = answer_text(questions, probabilities), questions.encoding
+        text, encoding = answer_text(questions, probabilities, problems), questions.encoding
     else:
         of_persons = any(Path(name).is_dir() for name in names)
         text = "\n".join(meaning.sentences(of_persons=of_persons)) + "\n"
     if args.output:
-        with atomic_write(args.output) as scratch:
-            scratch.write_text(text, encoding=encoding, newline="")
+        write_text(args.output, text, encoding)
     else:
-        print(text, end="")
+        show(text)

@@ -2,30 +2,23 @@
 
 import os
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import effective_n_jobs
 
-from .._pairs.pairs import file_stamp, is_file
+from .._pairs.digests import file_digest
+from .._pairs.pairs import file_stamp, is_file, split_number
 from .._utils.arrays import blocks
 from .._utils.progress import tracked
-from .._utils.typing import Array
-from .._utils.workers import workers
+from .._utils.typing import Array, Source
+from .._utils.workers import run_jobs, workers
 from . import disk
-from .cache import file_digest
-from .cropping import Cropping, Wish, split_number
-from .decoding import FaceError
+from .cropping import CropOptions, Cropping, Cut
+from .decoding import attempt
 from .face_map import absolute
 
 _PHOTOS_PER_WORKER = 32
-
-
-class Shown(NamedTuple):
-    """A photo's faces from left to right, and for each what is wrong with it, or ""."""
-
-    crops: Array
-    faults: Array
 
 
 class AlbumFace(NamedTuple):
@@ -37,48 +30,48 @@ class AlbumFace(NamedTuple):
     fault: str
 
 
-def _shown(cropping: Cropping, source: Any, wish: Wish) -> Shown | str:
+def _cuts(cropping: Cropping, source: Source, options: CropOptions) -> list[Cut] | str:
     """Return a photo's faces, from the cache on disk if it has them, or why there are none."""
-    keys, stamp = [], None
-    if is_file(source) and disk.is_on():
-        stamp, digest = file_stamp(source), file_digest(source)
-        keys = [(cropping.key, wish, digest, field) for field in Shown._fields]
-    if len(known := [row for _, row in disk.read_rows(keys)]) == len(Shown._fields):
-        return Shown(*known)
-    try:
-        shown = Shown(*map(np.array, cropping.every_face(source, wish)))
-    except FaceError as error:
-        return str(error)
-    if keys and file_stamp(source) == stamp:
-        disk.write_rows(zip(keys, shown, strict=True))
-    return shown
+    if not (is_file(source) and disk.is_on()):
+        return attempt(cropping.every_face, source, options)
+    stamp, digest = file_stamp(source), file_digest(source)
+    keys = [(cropping.key, options, digest, field) for field in Cut._fields]
+    if len(known := [row for _, row in disk.read_rows(keys)]) == len(keys):
+        crops, faults, boxes, sizes = known
+        return list(
+            map(Cut, crops, faults.tolist(), *(map(tuple, a.tolist()) for a in (boxes, sizes)))
+        )
+    cuts = attempt(cropping.every_face, source, options)
+    if not isinstance(cuts, str) and file_stamp(source) == stamp:
+        disk.write_rows(zip(keys, map(np.array, zip(*cuts, strict=True)), strict=True))
+    return cuts
 
 
-def _each_shown(
-    cropping: Cropping, photos: Array, wish: Wish, n_jobs: int | None
-) -> Iterator[Shown | str]:
+def _each_photos_cuts(
+    cropping: Cropping, photos: Array, options: CropOptions, n_jobs: int | None
+) -> Iterator[list[Cut] | str]:
+    """Yield each photo's faces, or why it has none."""
     prefer = "processes" if cropping.detector == "cascade" and len(photos) > 1 else "threads"
     # Each batch is finished before it is used. A backend that the user names serves one job at a
     # time, and workers that ran ahead would fill the memory with crops.
     for rows in blocks(len(photos), _PHOTOS_PER_WORKER * effective_n_jobs(n_jobs)):
-        yield from Parallel(n_jobs, prefer=prefer, batch_size=1)(
-            delayed(_shown)(cropping, absolute(s) if is_file(s) else s, wish._replace(number=n))
-            for s, n in map(split_number, photos[rows])
+        jobs = (
+            (cropping, absolute(source) if is_file(source) else source, options._replace(number=n))
+            for source, n in map(split_number, photos[rows])
         )
+        yield from list(run_jobs(_cuts, jobs, n_jobs, prefer=prefer, batch_size=1))
 
 
 def album_faces(
-    cropping: Cropping, photos: Array, wish: Wish, n_jobs: int | None
-) -> Iterator[AlbumFace]:
+    cropping: Cropping, photos: Array, options: CropOptions, n_jobs: int | None
+) -> Iterator[tuple[AlbumFace, Cut | None]]:
     """Yield each face under a name that finds it again, such as ``photo.jpg#2``."""
-    results = _each_shown(cropping, photos, wish, workers(n_jobs))
-    for row, shown in enumerate(tracked(results, "Photos", len(photos))):
+    results = _each_photos_cuts(cropping, photos, options, workers(n_jobs))
+    for row, cuts in enumerate(tracked(results, "Photos", len(photos))):
         name = os.fspath(photos[row]) if is_file(photos[row]) else f"image {row}"
-        if isinstance(shown, str):
-            yield AlbumFace(row, name, None, shown)
-        elif not len(shown.crops):
-            yield AlbumFace(row, name, None, "shows no face that the detector can find")
-        else:
-            for number, (crop, fault) in enumerate(zip(*shown, strict=True), 1):
-                suffix = f"#{number}" if len(shown.crops) > 1 else ""
-                yield AlbumFace(row, name + suffix, crop, str(fault))
+        if isinstance(cuts, str):
+            yield AlbumFace(row, name, None, cuts), None
+            continue
+        for number, cut in enumerate(cuts, 1):
+            suffix = f"#{number}" if len(cuts) > 1 else ""
+            yield AlbumFace(row, name + suffix, cut.crop, cut.fault), cut

@@ -1,6 +1,5 @@
 """Recent results for faces, keyed by content so that none can go stale."""
 
-import hashlib
 import os
 import threading
 from collections import OrderedDict
@@ -9,9 +8,8 @@ from itertools import count
 from typing import Any
 
 import numpy as np
-from xxhash import xxh3_128
 
-from .._pairs.digests import digests
+from .._pairs.digests import digests, file_digest
 from .._pairs.pairs import file_stamp, is_file
 from .._utils.arrays import blocks
 from .._utils.memory import check_memory
@@ -88,14 +86,6 @@ def remembered(key: Hashable, count: int, compute: Callable[[], list[Array]]) ->
     for name, array in zip(keys, arrays, strict=True):
         cache.put([name], array[None], [0])
     return arrays
-
-
-def file_digest(path: Any) -> Hashable:
-    try:
-        with open(path, "rb", buffering=0) as file:
-            return hashlib.file_digest(file, xxh3_128).digest()
-    except OSError:
-        return None  # Never stored: reading the face fails too, and reports why.
 
 
 def row_index(rows: list[int]) -> Any:

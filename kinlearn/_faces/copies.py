@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 from PIL import Image
 from scipy.ndimage import gaussian_filter
+from scipy.sparse.csgraph import connected_components
 
 from .._pairs.digests import digests
-from .._pairs.families import chain, find_families
-from .._pairs.pairs import Pairs
+from .._pairs.families import chain, find_families, graph_of
+from .._pairs.pairs import Pairs, split_number
 from .._pairs.validation import holds_images
 from .._utils.arrays import blocks, lengths, thinned
 from .._utils.typing import Array
-from .decoding import FaceError
+from .decoding import attempt
 from .face_map import map_faces
 from .images import Photo
 
@@ -35,12 +36,10 @@ _BLANK = 1e-6
 
 
 def _thumbnail(face: Any) -> Array:
-    """A face that cannot be read is blank here. The step that needs its pixels reports it."""
-    try:
-        image = Photo(face).image
-    except FaceError:
+    """Shrink a face's whole photo. One that cannot be read is blank, for a later step to report."""
+    if isinstance(photo := attempt(Photo, split_number(face)[0]), str):
         return np.zeros((_SIDE, _SIDE), dtype=np.uint8)
-    return np.asarray(image.convert("L").resize((_SIDE, _SIDE), Image.Resampling.BOX))
+    return np.asarray(photo.image.convert("L").resize((_SIDE, _SIDE), Image.Resampling.BOX))
 
 
 def _unit_rows(pictures: Array) -> Array:
@@ -153,3 +152,11 @@ def find_copies(*sets: Pairs, sureness: float = CERTAIN) -> Array:
 def families_with_copies(pairs: Pairs, kin: Array, groups: Any = None) -> Array:
     """Like ``find_families``, with families that share a picture counting as one."""
     return find_families(pairs, kin, groups, links=find_copies(pairs))
+
+
+def distinct_rows(pairs: Pairs) -> Array:
+    """Return the first row of each set of faces that are equal, or are one picture."""
+    rows = np.arange(len(pairs.faces))
+    links = np.vstack([find_copies(pairs), chain(rows, [*map(repr, digests(pairs.faces))])])
+    picture = connected_components(graph_of(links, len(rows)), directed=False)[1]
+    return np.sort(np.unique(picture, return_index=True)[1])

@@ -1,16 +1,13 @@
 """Choosing a photo's face with either detector, and taking it to a framing."""
 
-import os
-import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from .._networks.files import PINS, NetworkFile, pinned_network
-from .._pairs.pairs import is_file
-from .._utils.typing import Array
+from .._utils.typing import Array, Source
 from . import cascade, detection
 from .condition import fault_of
 from .crops import looks_like_crop
@@ -18,27 +15,37 @@ from .decoding import FaceError
 from .framing import Framing, align, is_inside, locate
 from .images import Photo, resized
 
+NO_FACE = "shows no face that the detector can find"
+_NEGATIVE = "looks like a photographic negative: invert it in an editor"
+
 
 class Found(NamedTuple):
-    """A face from either detector."""
+    """A face from either detector, or from the user."""
 
     landmarks: Array
-    width: float
+    width: float = 0.0
+    is_negative: bool = False
 
 
-class Wish(NamedTuple):
+class CropOptions(NamedTuple):
     """What the user says about one image."""
 
     eyes: tuple[float, ...] | None = None
     number: int | None = None
-    vouched: bool = False
+    is_crop: bool = False
     refuse_poor: bool = False
 
 
-def split_number(face: Any) -> tuple[Any, int | None]:
-    """Read ``photo.jpg#2`` as a photo and a face's number, unless a file has that very name."""
-    match = is_file(face) and re.fullmatch(r"(.+)#(\d{1,6})", os.fspath(face), re.DOTALL)
-    return (match[1], int(match[2])) if match and not os.path.exists(face) else (face, None)
+class Cut(NamedTuple):
+    """A face's crop, and why it cannot be judged or "".
+
+    ``box`` is its left, top, right and bottom in the pixels of the upright photo of this ``size``.
+    """
+
+    crop: Array
+    fault: str
+    box: tuple[int, ...]
+    size: tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -52,86 +59,102 @@ class Cropping:
 
     @property
     def key(self) -> Hashable:
-        """All that a crop depends on, besides the image and the wish."""
+        """All that a crop depends on, besides the image and the options."""
         network = self.network.sha256 if self.network else PINS["yunet"].sha256
         return "aligned", self.framing, self.detector, self.keep_crops, network
 
-    def open(self, source: Any) -> Photo:
+    def open(self, source: Source) -> Photo:
         return Photo(source, in_full=self.detector == "cascade")
 
     def find(self, photo: Photo, *, every: bool) -> list[Found]:
         """Return the faces, largest first."""
         if self.detector == "cascade":
             return [Found(face.eyes, face.width) for face in cascade.find_faces(photo.image)]
-        faces = detection.find_faces(self._network(), photo, every=every)
-        return [Found(face.landmarks, face.width) for face in faces]
+        network = self._network()
+        return [
+            Found(face.landmarks, face.width, detection.is_negative(network, photo, face))
+            for face in detection.find_faces(network, photo, every=every)
+        ]
 
     def numbered(self, photo: Photo) -> list[Found]:
         """Return every face, from left to right."""
         return sorted(self.find(photo, every=True), key=lambda face: face.landmarks.real.mean())
 
-    def __call__(self, source: Any, wish: Wish) -> Array:
-        photo = self.open(source)
-        crop, fault = self._cut(photo, self._landmarks(photo, wish), wish)
-        if fault:
-            raise FaceError(fault)
-        return crop
+    def __call__(self, source: Source, options: CropOptions) -> Array:
+        cut = self.one_face(source, options)
+        if cut.fault:
+            raise FaceError(cut.fault)
+        return cut.crop
 
-    def every_face(self, source: Any, wish: Wish) -> tuple[list[Array], list[str]]:
-        """Return a photo's crops from left to right, and what is wrong with each, if anything."""
+    def one_face(self, source: Source, options: CropOptions) -> Cut:
         photo = self.open(source)
-        found: list[Array | None]
-        if wish.number is not None or wish.vouched or self._keeps(photo):
-            found = [self._landmarks(photo, wish)]
-        else:
-            found = [face.landmarks for face in self.numbered(photo)]
-            found = found or [None] * self._fills(photo)
-        cuts = [self._cut(photo, landmarks, wish) for landmarks in found]
-        return [crop for crop, _ in cuts], [fault for _, fault in cuts]
+        return self._cut(photo, self._meant(photo, options), options)
 
-    def _cut(self, photo: Photo, landmarks: Array | None, wish: Wish) -> tuple[Array, str]:
-        if landmarks is None:
-            side = min(photo.size)
-            crop = resized(photo.view(side / self.framing.size / 2)[0], self.framing.size)
+    def every_face(self, source: Source, options: CropOptions) -> list[Cut]:
+        """Return a photo's faces from left to right, of which there is one at least."""
+        photo = self.open(source)
+        found: Sequence[Found | None]
+        if options.number is not None or options.is_crop or self._keeps(photo):
+            found = [self._meant(photo, options)]
+        elif not (found := self.numbered(photo)):
+            self._without_face(photo, NO_FACE)
+            found = [None]
+        return [self._cut(photo, face, options) for face in found]
+
+    def _cut(self, photo: Photo, face: Found | None, options: CropOptions) -> Cut:
+        box: tuple[int, ...] = (0, 0, *photo.size)
+        if face is None:
+            width = min(photo.size)
+            crop = resized(photo.view(width / self.framing.size / 2)[0], self.framing.size)
         else:
-            crop = align(photo, landmarks, self.framing)
-            side = round(abs(locate(landmarks, "kinfacew")[1]))
-        return crop, fault_of(crop, side) if wish.refuse_poor else ""
+            crop = align(photo, face.landmarks, self.framing)
+            centre, side = locate(face.landmarks, "kinfacew")
+            width = round(abs(side))
+            edges = np.array([centre.real, centre.imag] * 2) + np.repeat([-0.5, 0.5], 2) * width
+            box = tuple(edges.clip(0, photo.size * 2).round().astype(int).tolist())
+        fault = ""
+        if options.refuse_poor:
+            fault = _NEGATIVE if face and face.is_negative else fault_of(crop, width)
+        return Cut(crop, fault, box, photo.size)
 
     def _keeps(self, photo: Photo) -> bool:
         return self.keep_crops and looks_like_crop(photo.image)
 
-    def _fills(self, photo: Photo) -> bool:
-        """The cascade places no face without a margin around it, but can tell that it is there."""
-        return self.detector == "cascade" and cascade.face_fills(photo.image)
+    def _without_face(self, photo: Photo, reason: str) -> None:
+        """Refuse a photo in which no face was found, unless the whole of it is one.
+
+        The cascade places no face without a margin around it, but can tell that it is there.
+        """
+        if self.detector != "cascade":
+            is_negative = detection.hides_negative(self._network(), photo)
+            raise FaceError(_NEGATIVE if is_negative else reason)
+        if not cascade.face_fills(photo.image):
+            raise FaceError(reason)
 
     def _network(self) -> NetworkFile:
         return self.network or pinned_network("yunet")
 
-    def _landmarks(self, photo: Photo, wish: Wish) -> Array | None:
-        """Return those of the face that is meant, or None where the whole image stands for it."""
-        if wish.eyes is not None:
-            return _given_eyes(photo, wish.eyes)
-        if wish.number is not None:
+    def _meant(self, photo: Photo, options: CropOptions) -> Found | None:
+        """Return the face that is meant, or None where the whole image stands for it."""
+        if options.eyes is not None:
+            return Found(_given_eyes(photo, options.eyes))
+        if options.number is not None:
             faces = self.numbered(photo)
-            if not 1 <= wish.number <= len(faces):
-                raise FaceError(f"shows {len(faces)} face(s), so it has no face #{wish.number}")
-            return faces[wish.number - 1].landmarks
-        if wish.vouched and (self.keep_crops or self.detector == "cascade"):
+            if not 1 <= options.number <= len(faces):
+                raise FaceError(f"shows {len(faces)} face(s), so it has no face #{options.number}")
+            return faces[options.number - 1]
+        if options.is_crop and (self.keep_crops or self.detector == "cascade"):
             return None
-        if wish.vouched:
+        if options.is_crop:
             face = detection.find_in_crop(self._network(), photo)
-            return None if face is None else face.landmarks
+            return None if face is None else Found(face.landmarks)
         if self._keeps(photo):
             return None
         if faces := self.find(photo, every=False):
-            return _main_face(faces, photo).landmarks
-        if self._fills(photo):
-            return None
-        raise FaceError(
-            "shows no face that the detector can find: if it is a face crop, vouch for it "
-            "(cropped=True, or --cropped), and otherwise give its eyes"
-        )
+            return _main_face(faces, photo)
+        remedy = "if it is a face crop, pass cropped=True or --cropped, and otherwise give its eyes"
+        self._without_face(photo, f"{NO_FACE}: {remedy}")
+        return None
 
 
 def _given_eyes(photo: Photo, numbers: tuple[float, ...]) -> Array:

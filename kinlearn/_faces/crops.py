@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from .._pairs.pairs import Pairs, vouched
+from .._pairs.pairs import Pairs, known_crops
 from .._utils.typing import Array
 from .cascade import face_fills, find_faces
 from .decoding import FaceError
@@ -22,7 +22,7 @@ _FILLING_WIDTH = 0.55
 
 
 def looks_like_crop(image: Image.Image) -> bool:
-    """Tell whether an image that nobody vouches for is one face, and not a photo with faces."""
+    """Tell whether an image of unknown kind is one face, and not a photo with faces."""
     longer, shorter = max(image.size), min(image.size)
     if longer <= _THUMBNAIL:
         return True
@@ -34,14 +34,14 @@ def looks_like_crop(image: Image.Image) -> bool:
     return False
 
 
-def _read_crop(source: Any, is_vouched: bool, size: int) -> Array:
-    if getattr(source, "shape", None) == (size, size, 3) and (is_vouched or size <= _THUMBNAIL):
+def _read_crop(source: Any, is_crop: bool, size: int) -> Array:
+    if getattr(source, "shape", None) == (size, size, 3) and (is_crop or size <= _THUMBNAIL):
         return to_uint8(source)
     image = read_image(source)
-    if not (is_vouched or looks_like_crop(image)):
+    if not (is_crop or looks_like_crop(image)):
         raise FaceError(
             f"has the shape {(image.height, image.width)} and looks like a whole photo, not a face "
-            "crop: put FaceCropper() first, or if it is a crop, vouch for it with cropped=True"
+            "crop: put FaceCropper() first, or if it is a crop, pass cropped=True"
         )
     return resized(image, size)
 
@@ -54,7 +54,7 @@ def _are_ready(pairs: Pairs, size: int) -> bool:
 def map_crops(pairs: Pairs, side: int, describe: Describer = np.asarray, **options: Any) -> Array:
     """Like ``map_faces``, for work on crops of ``side`` x ``side`` RGB pixels."""
     read = None if _are_ready(pairs, side) else partial(_read_crop, size=side)
-    return map_faces(pairs, read, describe, arguments=vouched(pairs), **options)
+    return map_faces(pairs, read, describe, arguments=known_crops(pairs), **options)
 
 
 def read_crops(pairs: Pairs, size: int, n_jobs: int | None = None) -> Array:

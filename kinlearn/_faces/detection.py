@@ -51,6 +51,8 @@ _BOX_ERROR = 0.8
 _TILT_SEEN = 0.5
 # A smaller correction than this is as likely to be noise.
 _TILT_NOISE = np.radians(3)
+# The face in a photographic negative scores higher by this much once its tones are reversed.
+_BETTER_REVERSED = 0.01
 _MIRRORED = [1, 0, 2, 4, 3]
 _QUARTERS = (0, 1, 3, 2)
 
@@ -246,6 +248,24 @@ def find_faces(network: NetworkFile, photo: Photo, *, every: bool) -> list[Face]
         ):
             break
     return sorted(found, key=lambda face: -face.width)
+
+
+def is_negative(network: NetworkFile, photo: Photo, face: Face) -> bool:
+    """Tell whether a face is clearly more of one with its tones reversed."""
+    if face.score >= _SURELY_UPRIGHT:
+        return False
+    patch = _patch(photo, face, face.centre, _PATCH_WIDTHS * face.across)
+    inverse = _central(network, ~patch)
+    if inverse is None or inverse.score < _CLEAR:
+        return False
+    direct = _central(network, patch)
+    return direct is None or inverse.score > direct.score + _BETTER_REVERSED
+
+
+def hides_negative(network: NetworkFile, photo: Photo) -> bool:
+    """Tell whether a photo without faces shows one with its tones reversed."""
+    inverse = np.pad(~photo.scaled(_FIRST_PASS), [(_CROP_MARGIN, _CROP_MARGIN)] * 2 + [(0, 0)])
+    return bool(yunet.detect(network, inverse, _CLEAR))
 
 
 def find_in_crop(network: NetworkFile, photo: Photo) -> Face | None:

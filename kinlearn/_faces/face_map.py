@@ -5,15 +5,16 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import effective_n_jobs
 
 from .._pairs.pairs import Pairs, is_file, object_array
 from .._utils.arrays import blocks
 from .._utils.progress import tracked
 from .._utils.typing import Array
-from .._utils.workers import beside_workers, workers
+from .._utils.workers import beside_workers, run_jobs, workers
+from ..exceptions import UnusableFacesError
 from .cache import CachedRows, row_index
-from .decoding import FaceError
+from .decoding import attempt
 
 _MANY_FILES = 1500
 # A job takes this share of a worker's part of what is left, up to so many blocks.
@@ -22,14 +23,6 @@ _PROBLEMS_SHOWN = 3
 
 Reader = Callable[..., Array] | None
 Describer = Callable[[Array], Array]
-
-
-class UnusableFaces(ValueError):
-    """Some faces cannot be used. ``problems`` says why, by their rows in ``Pairs.faces``."""
-
-    def __init__(self, message: str, problems: dict[int, str] | None = None) -> None:
-        super().__init__(message)
-        self.problems = problems or {}
 
 
 def absolute(path: Any) -> str:
@@ -59,10 +52,10 @@ def _compute(
         if read is not None:
             images = []
             for row, *item in zip(part, *items, strict=True):
-                try:
-                    images.append(read(*item))
-                except FaceError as error:
-                    problems[row] = str(error)
+                if isinstance(image := attempt(read, *item), str):
+                    problems[row] = image
+                else:
+                    images.append(image)
             part = [row for row in part if row not in problems]
         if part:
             described.append((part, describe(np.require(images, requirements=["C", "W"]))))
@@ -105,13 +98,12 @@ def map_faces(
     chunks = list(_chunks(rows.missing, size, effective_n_jobs(n_jobs)))
     n_jobs = n_jobs if len(chunks) > 1 else 1
     jobs = (
-        delayed(_compute)(chunk, [c[row_index(chunk)] for c in columns], read, describe, size)
-        for chunk in chunks
+        (chunk, [c[row_index(chunk)] for c in columns], read, describe, size) for chunk in chunks
     )
     problems: dict[int, str] = {}
     try:
         with beside_workers(n_jobs):
-            results = Parallel(n_jobs, prefer=prefer, return_as="generator")(jobs)
+            results = run_jobs(_compute, jobs, n_jobs, prefer=prefer)
             for described, failed in tracked(results, "Faces", len(chunks)):
                 problems |= failed
                 for part, block in described:
@@ -119,5 +111,5 @@ def map_faces(
     finally:
         rows.flush()  # An interrupted run need not start over.
     if problems:
-        raise UnusableFaces(_report(pairs, problems), problems)
+        raise UnusableFacesError(_report(pairs, problems), problems)
     return rows.values

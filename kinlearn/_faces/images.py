@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
-from PIL import Image, UnidentifiedImageError
+from PIL import Image
 
 from .._pairs.pairs import is_file
 from .._utils.typing import Array
@@ -77,11 +77,9 @@ def _read(face: Any, shrinkage: Shrinkage = lambda _: 1) -> tuple[Image.Image, i
         else:
             image, shrink = upright(face) if isinstance(face, Image.Image) else _from_array(face), 1
         image = _as_rgb(image)
-    except FaceError:
+    except (FaceError, MemoryError):
         raise
-    except UnidentifiedImageError:
-        raise FaceError("is empty or not an image") from None
-    except (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError) as error:
+    except Exception as error:  # A decoder that meets damaged bytes can fail in any way.
         raise FaceError(f"cannot be read: {getattr(error, 'strerror', None) or error}") from None
     if min(image.size) < MIN_SIDE:
         raise FaceError(

@@ -53,7 +53,7 @@ def known_class(name: str) -> Any:
             return getattr(import_module(f"sklearn.{place}"), name, None)
     for place in _OUR_MODULES:
         module = import_module(f"kinlearn{place}")
-        if name in module.__all__ and isinstance(getattr(module, name), type):
+        if isinstance(getattr(module, name, None), type):
             return getattr(module, name)
     from sklearn.utils.discovery import all_estimators
 

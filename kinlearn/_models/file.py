@@ -9,21 +9,19 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from .._networks.files import PINS, NetworkFile, pinned_network
+from .._utils.archives import checked_archive, reading
 from .._utils.files import atomic_write
-from .._utils.stored import MissingModuleError
 from .._utils.typing import PathLike
 from .migrations import FORMAT_VERSION, migrate
 from .tree import Decoder, Encoder
 
-MAX_BYTES = 2**33
+_KIND = "a kinlearn model"
 _LIBRARIES = ("kinlearn", "numpy", "scipy", "sklearn", "onnxruntime", "torch", "skorch")
 # A zip archive's signature, its first entry's name, and the start of that entry's text.
 _OPENING = re.compile(rb'PK\x03\x04.{26}manifest\.npy.*\{"format": \d+, "model": ', re.DOTALL)
@@ -33,7 +31,7 @@ _OPENING_BYTES = 512
 def is_model_file(path: PathLike) -> bool:
     """Tell by its first bytes whether ``save`` wrote a file, which may since have been damaged."""
     path = os.path.expanduser(path)
-    if not os.path.isfile(path):
+    if not (os.path.isfile(path) and os.access(path, os.R_OK)):
         return False
     with open(path, "rb") as file:
         return _OPENING.match(file.read(_OPENING_BYTES)) is not None
@@ -91,30 +89,10 @@ def write(model: Any, path: PathLike, encode: Encoder, *, include_pinned: bool) 
         np.savez(file, **entries)
 
 
-@contextmanager
-def _reading(path: PathLike) -> Iterator[None]:
-    try:
-        yield
-    except (ImportError, MissingModuleError):
-        raise
-    except Exception as error:  # Bytes that are not ours can fail in any way.
-        raise ValueError(f"{path} is damaged or not a kinlearn model ({error}).") from error
-
-
-def _checked_archive(file: Any) -> Any:
-    archive = np.lib.npyio.NpzFile(file, allow_pickle=False)
-    assert archive.zip is not None
-    if sum(entry.file_size for entry in archive.zip.infolist()) > MAX_BYTES:
-        raise ValueError(f"it unpacks to more than {MAX_BYTES >> 30} GB")
-    if archive.zip.testzip() is not None:
-        raise ValueError("a checksum is wrong")
-    return archive
-
-
 def _networks(path: PathLike, archive: Any, manifest: Any) -> dict[str, NetworkFile]:
     """Return the ONNX networks by their hashes, from the file or else as pinned files."""
     pins = {pin.sha256: name for name, pin in PINS.items()}
-    with _reading(path):
+    with reading(path, _KIND):
         hashes = manifest.get("networks", [])
         held = [NetworkFile.of(archive[key].tobytes()) for key in hashes if key in archive]
         named = [pins[key] for key in hashes if key not in archive]
@@ -147,8 +125,8 @@ def load(path: PathLike, *, modules: Any = ()) -> Any:
     """
     modules = modules if isinstance(modules, list | tuple) else [modules]
     with open(os.path.expanduser(path), "rb") as file:
-        with _reading(path):
-            archive = _checked_archive(file)
+        with reading(path, _KIND):
+            archive = checked_archive(file)
             manifest = json.loads(archive["manifest"].tobytes())
             version = int(manifest["format"])
         if version > FORMAT_VERSION:
@@ -157,7 +135,7 @@ def load(path: PathLike, *, modules: Any = ()) -> Any:
                 "this kinlearn reads. Upgrade kinlearn."
             )
         decode = Decoder(archive, _networks(path, archive, manifest), modules)
-        with _reading(path):
+        with reading(path, _KIND):
             model = decode(migrate(manifest["model"], version))
             check_is_fitted(model)
     return model

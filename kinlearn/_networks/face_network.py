@@ -20,16 +20,23 @@ class Outline(NamedTuple):
 
     size: int | None
     channels_last: bool
+    dtype: str
     output: str
     layers: tuple[str, ...]
 
 
 @lru_cache(maxsize=8)
 def outline(file: NetworkFile) -> Outline:
+    from onnx.helper import tensor_dtype_to_np_dtype
+
     from .graphs import parse
 
     graph = parse(file).graph
-    shape = [axis.dim_value for axis in graph.input[0].type.tensor_type.shape.dim]
+    tensor = graph.input[0].type.tensor_type
+    shape = [axis.dim_value for axis in tensor.shape.dim]
+    dtype = tensor_dtype_to_np_dtype(tensor.elem_type)
+    if dtype.kind != "f":
+        raise ValueError(f"The network must take pixels as floats, but takes {dtype}.")
     if len(shape) != 4 or 3 not in (shape[1], shape[3]):
         raise ValueError(f"The network must take RGB images, but its input has the shape {shape}.")
     layers, reached = [], {graph.input[0].name}
@@ -37,7 +44,7 @@ def outline(file: NetworkFile) -> Outline:
         if reached.intersection(node.input):
             reached.update(node.output)
             layers.append(node.output[0])
-    return Outline(shape[2] or None, shape[1] != 3, graph.output[0].name, tuple(layers))
+    return Outline(shape[2] or None, shape[1] != 3, dtype.name, graph.output[0].name, tuple(layers))
 
 
 @lru_cache(maxsize=2)
@@ -84,11 +91,12 @@ class FaceNetwork:
         low, high = self.pixel_range
         pixels = images if outline(self.file).channels_last else images.transpose(0, 3, 1, 2)
         inputs = pixels.astype(np.float32, order="C") * np.float32((high - low) / 255) + low
+        inputs = inputs.astype(outline(self.file).dtype, copy=False)
         runner = session(self.file, (1, *inputs.shape[1:]), self.layers)
         name = runner.get_inputs()[0].name
         # Batches are no faster, and many graphs are fixed to one image.
         results = [runner.run(None, {name: face[None]}) for face in inputs]
-        maps = map(np.concatenate, zip(*results, strict=True))
+        maps = (np.concatenate(layer, dtype=np.float32) for layer in zip(*results, strict=True))
         return list(map(self._mixed, self.layers, maps))
 
     def _mixed(self, layer: str, maps: Array) -> Array:

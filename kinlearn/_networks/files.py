@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self
 
 from .._pairs.pairs import file_stamp
 from .._utils.typing import PathLike
+from .telemetry import HUB_VARIABLE, opt_out
 
 FOLDER_VARIABLE = "KINLEARN_MODELS"
 
@@ -68,19 +69,33 @@ def _sha256(path: Path, stamp: Any) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def _is_whole(path: Path, pin: Pin) -> bool:
+    return _sha256(path, file_stamp(path)) == pin.sha256
+
+
 def _from_hub(pin: Pin, folder: str | None) -> Path:
+    """Return the hub's file from its cache, or download it if that lacks a whole one."""
+    opt_out(HUB_VARIABLE)
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     cached = try_to_load_from_cache(pin.repository, pin.hub_name, revision=pin.revision)
-    if isinstance(cached, str):
+    if isinstance(cached, str) and _is_whole(Path(cached), pin):
         return Path(cached)
     try:
-        return Path(hf_hub_download(pin.repository, pin.hub_name, revision=pin.revision))
+        path = Path(
+            hf_hub_download(
+                pin.repository, pin.hub_name, revision=pin.revision, force_download=True
+            )
+        )
+        if _is_whole(path, pin):
+            return path
+        raise ValueError(f"it arrived damaged; its SHA-256 should be {pin.sha256}")
     except Exception as error:  # The hub passes on the errors of its HTTP client, of any type.
+        cause = " ".join(str(error.__cause__ or error).split())
         place = f"the folder {folder}, which" if folder else "a folder that"
         raise OSError(
             f"{pin.hub_name} could not be downloaded from huggingface.co/{pin.repository} "
-            f"({type(error).__name__}). Connect once, or save it as {pin.local_name} in {place} "
+            f"({cause}). Connect and try again, or save it as {pin.local_name} in {place} "
             f"${FOLDER_VARIABLE} names. {pin.without_it}"
         ) from error
 
@@ -90,8 +105,8 @@ def pinned_path(name: str) -> Path:
     pin, folder = PINS[name], os.environ.get(FOLDER_VARIABLE)
     path = Path(folder or "", pin.local_name).expanduser().absolute()
     if not (folder and path.exists()):
-        path = _from_hub(pin, folder)
-    if _sha256(path, file_stamp(path)) != pin.sha256:
+        return _from_hub(pin, folder)
+    if not _is_whole(path, pin):
         raise OSError(
             f"{path} is damaged, or is another version: its SHA-256 should be {pin.sha256}. "
             f"Delete it, and get it again from huggingface.co/{pin.repository}."

@@ -11,6 +11,9 @@ from onnx import helper, numpy_helper
 from .._utils.typing import Array
 from .files import NetworkFile
 
+# Before this version of the format, every weight had to be listed as an input.
+_WEIGHTS_APART_FROM_INPUTS = 4
+
 
 def weights_of(model: onnx.ModelProto) -> dict[str, Array]:
     return {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
@@ -49,6 +52,7 @@ def parse(file: NetworkFile) -> onnx.ModelProto:
         model = onnx.load_from_string(file.content)
     except DecodeError as error:
         raise ValueError("The network's file is damaged, or is not in ONNX format.") from error
+    model.ir_version = max(model.ir_version, _WEIGHTS_APART_FROM_INPUTS)
     graph = model.graph
     if any(tensor.external_data for tensor in graph.initializer):
         raise ValueError("The network keeps its weights in other files. Export it as one file.")
@@ -144,4 +148,6 @@ def _prelu_nodes(graph: onnx.GraphProto, x: str, slopes: Array, y: str) -> list[
 
 
 def _has_fixed_slopes(node: onnx.NodeProto, tensors: dict[str, Any]) -> bool:
-    return node.op_type == "PRelu" and node.input[1] in tensors
+    """The rewriting would lose digits in half precision, and has no kernels in double."""
+    slopes = tensors.get(node.input[1]) if node.op_type == "PRelu" else None
+    return slopes is not None and slopes.data_type == onnx.TensorProto.FLOAT

@@ -7,7 +7,7 @@ from typing import Any
 from torch import nn
 from xxhash import xxh3_64_hexdigest
 
-from .._utils.stored import MissingModuleError
+from ..exceptions import MissingModuleError
 from .pretrained import state_arrays, state_tensors
 
 

@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from .files import NetworkFile
+from .telemetry import RUNTIME_VARIABLE, opt_out
 
 Shape = tuple[int | None, ...]
 
@@ -17,6 +18,7 @@ def start_session(model: Any) -> Any:
 
     One face is too small a job to divide, so workers each take their own faces.
     """
+    opt_out(RUNTIME_VARIABLE)
     import onnxruntime
 
     options = onnxruntime.SessionOptions()

@@ -1,16 +1,17 @@
 """Fingerprints of faces, by which equal ones are found."""
 
+import hashlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from PIL import Image
-from xxhash import xxh3_64_intdigest, xxh3_128_digest
+from xxhash import xxh3_64_intdigest, xxh3_128, xxh3_128_digest
 
-from .._utils.typing import Array
-from .pairs import is_file
+from .._utils.typing import Array, PathLike
+from .pairs import is_file, split_number
 
 
 def _array_digests(arrays: Array) -> list[bytes]:
@@ -25,6 +26,16 @@ def _digest(face: Any) -> bytes:
         header = repr((face.mode, face.size, face.getpalette(), face.info))
         return xxh3_128_digest(header.encode() + face.tobytes())
     return _array_digests(np.asarray(face)[None])[0]
+
+
+def file_digest(path: PathLike) -> Hashable:
+    """Fingerprint a file by its content, together with the face's number if the name has one."""
+    photo, number = split_number(path)
+    try:
+        with open(photo, "rb", buffering=0) as file:
+            return hashlib.file_digest(file, xxh3_128).digest(), number
+    except (OSError, ValueError):
+        return os.path.abspath(path)  # Reading the face fails too, and reports why.
 
 
 def digests(faces: Array, of_file: Callable[[Any], Any] = os.path.abspath) -> list[Any]:

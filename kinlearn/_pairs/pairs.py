@@ -1,21 +1,22 @@
 """The container for pairs of faces."""
 
 import os
-from typing import Any
+import re
+from typing import Any, TypeGuard
 
 import numpy as np
 from PIL import Image
 
-from .._utils.typing import Array
+from .._utils.typing import Array, PathLike
 
 
 class CropPath(str):
-    """A path that its loader vouches for as a face crop, even once it has left its ``Pairs``."""
+    """A path that its loader knows to be a face crop, even once it has left its ``Pairs``."""
 
     __slots__ = ()
 
 
-def is_file(face: object) -> bool:
+def is_file(face: object) -> TypeGuard[PathLike]:
     return isinstance(face, str | os.PathLike)
 
 
@@ -83,10 +84,17 @@ def join_faces(*groups: Array) -> Any:
     return np.concatenate(groups) if len(layouts) == 1 else [f for g in groups for f in g]
 
 
-def file_stamp(path: Any) -> tuple[int, ...] | None:
+def split_number(face: Any) -> tuple[Any, int | None]:
+    """Read ``photo.jpg#2`` as a photo and a face's number, unless a file has that very name."""
+    match = is_file(face) and re.fullmatch(r"(.+)#(\d{1,6})", os.fspath(face), re.DOTALL)
+    return (match[1], int(match[2])) if match and not os.path.exists(face) else (face, None)
+
+
+def file_stamp(path: PathLike) -> tuple[int, ...] | None:
+    """Return numbers that change when the file of a photo, or of a numbered face, does."""
     try:
-        stat = os.stat(path)
-    except OSError:
+        stat = os.stat(split_number(path)[0])
+    except (OSError, ValueError):
         return None
     return stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
 
@@ -106,7 +114,7 @@ class Pairs:
     families : array-like of shape (n_faces,), default=None
         Each face's family. Faces joined by kin pairs always count as one family.
     cropped : bool, default=False
-        Vouch that every image is a face crop, so that no step refuses one.
+        Whether every image is a face crop already, so that no step refuses one.
 
     Examples
     --------
@@ -199,7 +207,7 @@ class Pairs:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.faces, self.index, self.families = state["faces"], state["index"], state["families"]
-        self.cropped = state.get("cropped", False)
+        self.cropped = state["cropped"]
 
     def __repr__(self) -> str:
         return f"<Pairs: {len(self)} pairs of {len(self.faces)} faces, shape {self.shape}>"
@@ -212,8 +220,8 @@ def unpaired(faces: Any, *, cropped: bool = False) -> Pairs:
     return Pairs(faces, np.arange(len(faces)).repeat(2).reshape(-1, 2), cropped=cropped)
 
 
-def vouched(pairs: Pairs) -> list[bool]:
-    """Tell for each face whether someone vouches that it is a crop."""
+def known_crops(pairs: Pairs) -> list[bool]:
+    """Tell for each face whether the user or a loader says that it is a crop."""
     if pairs.cropped or pairs.faces.dtype != object:
         return [pairs.cropped] * len(pairs.faces)
     return [isinstance(face, CropPath) for face in pairs.faces]

@@ -1,5 +1,6 @@
 """Base classes of the steps that map pairs to pairs."""
 
+import warnings
 from typing import Any, Self
 
 from sklearn.base import BaseEstimator, TransformerMixin
@@ -15,7 +16,17 @@ class PairTransformer(Stored, TransformerMixin, BaseEstimator):
     """A step whose output is ``Pairs``."""
 
     def set_output(self, *, transform: str | None = None) -> Self:
-        """Leave the output as it is: a flat table would let later steps mix the two faces."""
+        """Leave the output as ``Pairs``, and warn if a table is asked for.
+
+        In a flat table, later steps could mix the two faces. It is no error, so that a pipeline
+        that ends in ``FlattenPairs`` can ask all of its steps.
+        """
+        if transform not in (None, "default"):
+            warnings.warn(
+                f"{type(self).__name__} gives no {transform} table, and set_output has no effect "
+                "on it. FlattenPairs turns pairs into a table.",
+                stacklevel=2,
+            )
         return self
 
     def transform_quickly(self, pairs: Pairs) -> Pairs:

@@ -9,6 +9,7 @@ from sklearn.utils import column_or_1d
 
 from .._utils.typing import Array
 from .digests import digests
+from .leakage import remember_training, warn_if_scored_on_training
 from .pairs import Pairs, as_faces, is_encoded, unpaired
 
 _FORMS = "an array (n_pairs, 2, ...), a table (n_pairs, 2 * n_features) or kinlearn.Pairs"
@@ -125,11 +126,14 @@ def as_vector_pairs(X: Any, estimator: Any, *, reset: bool) -> Pairs:
     n_features = pairs.faces.shape[1]
     if reset:
         estimator.n_features_in_ = n_features
+        remember_training(estimator, pairs)
     elif n_features != estimator.n_features_in_:
         raise ValueError(
             f"X has {n_features} features, but {name} is expecting {estimator.n_features_in_} "
             f"features as input for each face. X has the shape {pairs.shape}."
         )
+    else:
+        warn_if_scored_on_training(estimator, pairs)
     return pairs
 
 

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from functools import partial
 from heapq import nlargest
 from itertools import islice
 from numbers import Integral
@@ -12,9 +11,7 @@ import numpy as np
 from sklearn.utils import check_scalar
 
 from .._classifiers.matrix import scorer_for
-from .._faces.albums import AlbumFace
-from .._faces.cropping import split_number
-from .._pairs.pairs import as_faces, is_encoded, is_file, unpaired
+from .._pairs.pairs import as_faces, is_encoded, is_file, split_number, unpaired
 from .._pairs.pipelines import split_croppers, unwrapped
 from .._utils.typing import Array
 from .._utils.workers import beside_workers, using_workers
@@ -22,8 +19,6 @@ from ..preprocessing import FaceCropper, add_cropper
 from .persons import score_persons
 
 _FACES_AT_ONCE = 256
-# Two cuts of one face differ by less than this many grey levels, on average.
-_SAME_CROP = 12
 
 
 class Match(NamedTuple):
@@ -69,7 +64,7 @@ def search_album(
     k : int, default=10
         The number of faces to return.
     cropped : bool, default=False
-        Vouch that every image is one face crop.
+        Whether every image is a face crop already.
     n_jobs : int, default=None
         The number of joblib workers.
 
@@ -97,10 +92,10 @@ def search_album(
         score = scorer_for(rest, probes)
 
         def usable() -> Iterator[Any]:
-            for face in cropper.all_faces(photos, cropped=cropped):
-                if face.fault:
+            for face, cut in cropper._all_cuts(photos, cropped):
+                if cut is None or face.fault:
                     left_out[face.name] = face.fault
-                elif not any(map(partial(_is_same_face, face), sources, probes.faces)):
+                elif not any(_is_probe(face.name, cut.box, s, cropper, cropped) for s in sources):
                     yield face
 
         best: list[Match] = []
@@ -124,9 +119,13 @@ def _as_persons(model: Any, probes: Array, matches: list[Match]) -> list[Match]:
     return sorted(again, key=lambda match: -match.log_odds)
 
 
-def _is_same_face(face: AlbumFace, probe: Any, crop: Array) -> bool:
+def _is_probe(
+    name: str, box: tuple[int, ...], probe: Any, cropper: FaceCropper, cropped: bool
+) -> bool:
     """Tell whether an album's face and a probe are one face of one file."""
-    file, other = split_number(face.name)[0], split_number(probe)[0]
+    file, other = split_number(name)[0], split_number(probe)[0]
     if not (is_file(other) and os.path.exists(file) and os.path.samefile(file, other)):
         return False
-    return bool(np.abs(crop.astype(int) - face.crop).mean() < _SAME_CROP)
+    ours = np.reshape(box, (2, 2))
+    centre = np.reshape(cropper._one_cut(probe, cropped).box, (2, 2)).mean(axis=0)
+    return bool((ours[0] <= centre).all() and (centre <= ours[1]).all())

@@ -73,7 +73,7 @@ def score_persons(estimator: Any, first: Any, second: Any, *, cropped: bool = Fa
     first, second : sequence of length n_pairs
         For each pair, the list of the older relative's faces, and that of the younger one's.
     cropped : bool, default=False
-        Vouch that every image is a face crop.
+        Whether every image is a face crop already.
 
     Returns
     -------

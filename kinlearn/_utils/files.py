@@ -8,7 +8,7 @@ import shutil
 import tempfile
 import time
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -40,12 +40,17 @@ def _holds_image(path: Path) -> bool:
         return kind.startswith("image/") and path.stat().st_size > 0
 
 
-def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> Path:
-    """Return the file to write, after checking what could be known before a long job."""
+def check_output(
+    path: PathLike, inputs: Iterable[PathLike] = (), suffixes: Sequence[str] = ()
+) -> Path:
+    """Return the file to write, after checking what could be known before a long job.
+
+    ``suffixes`` are those of the formats that can be written. A name without one is accepted too.
+    """
     given = Path(path).expanduser()
     if _is_stream(given):
         return given
-    target = given.resolve()
+    target = Path(os.path.realpath(given))
     if target.is_dir():
         raise IsADirectoryError(f"{path} is a folder; name a file to write.")
     if not target.parent.is_dir():
@@ -57,6 +62,8 @@ def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> Path:
             raise FileExistsError(f"{path} holds an image; delete it, or name another file.")
         if not os.access(target, os.W_OK):
             raise PermissionError(f"{path} is read-only; name another file to write.")
+    if suffixes and given.suffix.lower() not in ("", *suffixes):
+        raise ValueError(f"{path} must be a {' or '.join(suffixes)} file, not {given.suffix}.")
     try:
         tempfile.TemporaryFile(dir=target.parent).close()
     except OSError as error:
@@ -105,3 +112,9 @@ def atomic_write(path: PathLike) -> Iterator[Path]:
         if target.exists():
             shutil.copymode(target, scratch)
         scratch.replace(target)
+
+
+def write_text(path: PathLike, text: str, encoding: str = "utf-8") -> None:
+    """Write a whole file. The bytes of a name that is not UTF-8 become escape sequences."""
+    with atomic_write(path) as scratch:
+        scratch.write_text(text, encoding, "backslashreplace", newline="")

@@ -4,6 +4,8 @@ import csv
 from collections.abc import Iterable
 from types import SimpleNamespace
 
+CSV_SUFFIXES = (".csv", ".txt")
+
 
 def text_cell(value: object) -> str:
     """Keep a spreadsheet from running users' text as a formula."""
@@ -17,7 +19,7 @@ def cell_text(cell: str) -> str:
 
 
 def csv_text(rows: Iterable[Iterable[object]]) -> str:
-    """Return rows as CSV with plain newlines. Write it with ``newline=""``."""
+    """Return rows as CSV with plain newlines."""
     lines: list[str] = []
     # The writer quotes only those line breaks that its own line ending holds.
     csv.writer(SimpleNamespace(write=lines.append), lineterminator="\r\n").writerows(rows)

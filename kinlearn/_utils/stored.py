@@ -9,10 +9,6 @@ from typing import Any, Self
 NOT_STORED = "(not stored in the model file)"
 
 
-class MissingModuleError(ValueError):
-    """A model file holds the weights of a torch module that was not passed to ``load``."""
-
-
 class Stored:
     """An estimator that states what a model file holds of it.
 

@@ -1,15 +1,21 @@
-"""Handing a number of workers down to the image steps inside a model."""
+"""Running jobs on workers, and handing a number of workers down to the steps inside a model."""
 
+import atexit
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
-from typing import Any
+from functools import cache
+from typing import TypeVar
 
 from joblib import effective_n_jobs
 from threadpoolctl import ThreadpoolController
 
+_Result = TypeVar("_Result")
+
 _offered: ContextVar[int | None] = ContextVar("workers", default=None)
+_running: set[threading.Event] = set()
+_exiting = threading.Event()
 
 
 @contextmanager
@@ -26,7 +32,7 @@ def workers(n_jobs: int | None) -> int | None:
     return _offered.get() if n_jobs is None else n_jobs
 
 
-def beside_workers(n_jobs: int | None) -> AbstractContextManager[Any]:
+def beside_workers(n_jobs: int | None) -> AbstractContextManager[object]:
     """Keep matrix products on one thread while workers run.
 
     After each small product, BLAS's idle threads spin on the workers' cores, which nearly doubles
@@ -36,3 +42,39 @@ def beside_workers(n_jobs: int | None) -> AbstractContextManager[Any]:
     if is_shared and threading.current_thread() is threading.main_thread():
         return ThreadpoolController().limit(limits=1, user_api="blas")
     return nullcontext()
+
+
+@cache
+def _wait_for_jobs_at_exit() -> None:
+    """After Ctrl-C, a thread that returns from C++ into a dying interpreter would abort it."""
+
+    @atexit.register
+    def wait() -> None:
+        _exiting.set()
+        for ended in _running.copy():
+            ended.wait()
+
+
+def _job(function: Callable[..., _Result], arguments: Iterable[object]) -> _Result:
+    _running.add(ended := threading.Event())
+    try:
+        if _exiting.is_set():
+            raise RuntimeError("The program is ending.")
+        return function(*arguments)
+    finally:
+        _running.discard(ended)
+        ended.set()
+
+
+def run_jobs(
+    function: Callable[..., _Result],
+    jobs: Iterable[Iterable[object]],
+    n_jobs: int | None,
+    **options: object,
+) -> Iterator[_Result]:
+    """Yield ``function(*job)`` for each job in turn. The options are ``joblib.Parallel``'s."""
+    from sklearn.utils.parallel import Parallel, delayed
+
+    _wait_for_jobs_at_exit()
+    parallel = Parallel(n_jobs, return_as="generator", **options)
+    return parallel(delayed(_job)(function, job) for job in jobs)

@@ -1,5 +1,6 @@
 """Kin pairs from a folder of families."""
 
+import os
 import re
 from pathlib import Path
 
@@ -58,8 +59,8 @@ def read_family_folders(folder: Path) -> tuple[Pairs, list[str]]:
     faces: list[Path] = []
     owners, index, in_laws = [], [], []
     listed = entries(folder)
-    others = [path for path in listed if not path.is_dir()]
-    for family in filter(Path.is_dir, listed):
+    others = [path for path in listed if not os.path.isdir(path)]
+    for family in filter(os.path.isdir, listed):
         images, left_out = scan_folder(family)
         others += left_out
         apart = {file for file in images if _NOT_BY_BLOOD.search(_words(_person(file, family)))}
@@ -77,7 +78,10 @@ def read_family_folders(folder: Path) -> tuple[Pairs, list[str]]:
     # A folder called "1" or "Kim" in another collection is another family, but FIW's are the same.
     names = np.array([name if _FIW_FAMILY.fullmatch(name) else "" for name in owners])
     families = name_families(label_codes(owners), names)
-    reasons = {"are no images in a family's folder": others, "have no sure blood relative": in_laws}
+    reasons = {
+        "are no readable images in a family's folder": others,
+        "have no sure blood relative": in_laws,
+    }
     notes = [
         f"{len(files):,} files {reason}, and were left out: "
         f"{first_few([file.relative_to(folder) for file in files])}."

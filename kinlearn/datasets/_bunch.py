@@ -12,7 +12,7 @@ from .._faces.crops import read_crops
 from .._faces.framing import KINFACEW
 from .._pairs.families import find_families, name_families
 from .._pairs.negatives import draw_negatives
-from .._pairs.pairs import Pairs, vouched
+from .._pairs.pairs import Pairs, known_crops
 from .._utils.parameters import own_generator
 from .._utils.typing import Array, Seed
 from ._base import first_few
@@ -104,7 +104,7 @@ def make_bunch(
     paths = X.faces if X.faces.dtype == object else None
     labels = family if X.families is None else X.families
     return KinshipData(
-        X=Pairs(faces, index, labels, cropped=paths is None or all(vouched(X))),
+        X=Pairs(faces, index, labels, cropped=paths is None or all(known_crops(X))),
         y=kin.astype(int),
         relation=relation,
         fold=fold,

@@ -2,12 +2,12 @@
 
 import csv
 import io
+import json
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import count
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -52,45 +52,17 @@ def _text_rows(text: str, separator: str) -> Rows:
             yield reader.line_num, [*filter(None, cells)] if separator == SPACE else cells
 
 
-def _cell_text(value: object) -> str:
-    """A workbook stores whole numbers as floats."""
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
-
-
-def _sheet_rows(sheet: Any, can_merge: bool) -> Rows:
-    rows = sheet.to_python(skip_empty_area=False)
-    # A family's name in a cell that spans several rows holds for them all.
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges if can_merge else ():
-        for row in rows[top + 1 : bottom + 1]:
-            row[left : left + 1] = rows[top][left : left + 1]
-    for line, row in enumerate(rows, 1):
-        if "".join(cells := [*map(_cell_text, row)]).strip():
-            yield line, cells
-
-
-def _sheets(path: Path) -> Iterator[Rows]:
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
-
-    can_merge = path.suffix.lower() != ".ods"
-    try:
-        with CalamineWorkbook.from_path(path) as book:
-            shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-            sheets = [book.get_sheet_by_name(name, load_merged_cells=can_merge) for name in shown]
-    except CalamineError as error:
-        raise ValueError(f"{path} cannot be read as a workbook: {error}.") from None
-    return (_sheet_rows(sheet, can_merge) for sheet in sheets)
-
-
 def is_workbook(path: Path) -> bool:
     return path.suffix.lower() in _WORKBOOK_SUFFIXES
 
 
 def read_text(path: Path) -> str:
-    from bs4.dammit import UnicodeDammit
-
-    # Spreadsheets save UTF-8, UTF-16 with a byte order mark, or the Windows code page.
-    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).unicode_markup
-    return text or ""
+    """Spreadsheets save UTF-8, UTF-16 with a byte order mark, or the Windows code page."""
+    content = path.read_bytes()
+    try:
+        return content.decode(json.detect_encoding(content))
+    except UnicodeDecodeError:
+        return content.decode("windows-1252", "replace")
 
 
 def readings(path: Path) -> Iterator[tuple[str | None, Rows]]:
@@ -98,7 +70,9 @@ def readings(path: Path) -> Iterator[tuple[str | None, Rows]]:
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"{path} is larger than the limit of {MAX_BYTES >> 30} GB for a list.")
     if is_workbook(path):
-        yield from ((None, rows) for rows in _sheets(path))
+        from ._workbook import read_sheets
+
+        yield from ((None, iter(rows)) for rows in read_sheets(path))
     else:
         text = read_text(path)
         yield from ((separator, _text_rows(text, separator)) for separator in _SEPARATORS)

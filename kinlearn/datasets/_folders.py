@@ -1,5 +1,6 @@
 """The images in a folder, without what systems and file servers keep beside them."""
 
+import os
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -12,13 +13,14 @@ _HOUSEKEEPING = re.compile(
     r"|network trash folder|(eh)?thumbs\.db|desktop\.ini|picasa\.ini|icon\r",
     re.IGNORECASE | re.DOTALL,
 )
+NO_IMAGE = "is not named as an image"
 
 
 class FolderContents(NamedTuple):
-    """A folder's images, and its other files, which the user should hear were left out."""
+    """A folder's images, and why each of its other entries was left out."""
 
     images: list[Path]
-    left_out: list[Path]
+    left_out: dict[Path, str]
 
 
 def entries(folder: Path) -> list[Path]:
@@ -31,30 +33,34 @@ def entries(folder: Path) -> list[Path]:
 
 
 def _leads_up(path: Path) -> bool:
-    if not (path.is_symlink() and path.is_dir()):
+    # Unlike Path's methods, these functions do not fail on a locked folder or a loop of links.
+    if not (os.path.islink(path) and os.path.isdir(path)):
         return False
     target = path.resolve()
     return any(above.resolve().is_relative_to(target) for above in path.absolute().parents)
 
 
-def scan_folder(folder: Path, *, recursive: bool = True) -> FolderContents:
-    """Sort a folder's files into images and others. A folder with two names is read once."""
-    found, visited = FolderContents([], []), set()
-
-    def visit(current: Path) -> None:
-        visited.add(current.resolve())
-        for path in entries(current):
-            if path.is_dir():
-                if recursive and path.resolve() not in visited:
-                    visit(path)
-            elif path.suffix.lower() in IMAGE_SUFFIXES and not path.is_fifo():
-                found.images.append(path)
+def scan_folder(folder: Path) -> FolderContents:
+    """Sort all that lies under a folder. A folder with two names is read once."""
+    found, waiting, visited = FolderContents([], {}), [folder], set()
+    while waiting:
+        path = waiting.pop()
+        if not os.path.isdir(path):
+            if path.suffix.lower() not in IMAGE_SUFFIXES:
+                found.left_out[path] = NO_IMAGE
+            elif os.path.exists(path) and not os.path.isfile(path):
+                found.left_out[path] = "is a pipe or a device"
             else:
-                found.left_out.append(path)
-
-    visit(folder)
+                found.images.append(path)
+        elif path.resolve() not in visited:
+            visited.add(path.resolve())
+            try:
+                waiting += reversed(entries(path))
+            except OSError as error:
+                found.left_out[path] = f"cannot be opened: {error.strerror}"
     return found
 
 
 def image_files(folder: Path) -> list[Path]:
-    return scan_folder(folder, recursive=False).images
+    """Return the images that lie in a folder itself."""
+    return [path for path in entries(folder) if path.suffix.lower() in IMAGE_SUFFIXES]

@@ -58,7 +58,7 @@ def _read(folder: Path, relations: list[str], name: str) -> Bunch:
 
 def _install(folder: Path, download_if_missing: bool) -> None:
     name, archive = folder.name, folder.with_suffix(".zip")
-    remedy = f"Get {name}.zip from {PAGE} and put it, or the unpacked folder, in {folder.parent}."
+    remedy = f"Get {name}.zip from {PAGE} and save it as {archive}, or unpack it there."
 
     def check(content: Path) -> None:
         _read(content, list(RELATIONS), name)

@@ -12,10 +12,10 @@ from sklearn.utils import Bunch
 
 from .._pairs.balance import fair_rows
 from .._pairs.families import find_families, name_families
-from .._pairs.pairs import Pairs, object_array
-from .._utils.files import atomic_write, check_output
+from .._pairs.pairs import Pairs, object_array, split_number
+from .._utils.files import check_output, write_text
 from .._utils.parameters import own_generator
-from .._utils.spreadsheets import csv_text, text_cell
+from .._utils.spreadsheets import CSV_SUFFIXES, csv_text, text_cell
 from .._utils.typing import Array, PathLike, Seed
 from ._albums import read_family_folders
 from ._base import crop_paths, number_faces
@@ -32,13 +32,17 @@ def _as_the_system_opens(path: str) -> str:
     return os.path.normpath(os.path.join(os.path.realpath(climb + step), rest) if step else path)
 
 
+def _exists(path: str) -> bool:
+    return os.path.exists(split_number(path)[0])
+
+
 def _locate(name: str, root: Path) -> str:
     """Return the file's path. macOS stores accents and Korean decomposed, and lists composed."""
     path = _as_the_system_opens(os.path.join(root, name))
-    if name.isascii() or os.path.exists(path):
+    if name.isascii() or _exists(path):
         return path
     spellings = (os.path.join(root, unicodedata.normalize(form, name)) for form in ("NFC", "NFD"))
-    return _as_the_system_opens(next(filter(os.path.exists, spellings), path))
+    return _as_the_system_opens(next(filter(_exists, spellings), path))
 
 
 def locate_files(table: PairTable, root: PathLike | None) -> Pairs:
@@ -94,7 +98,7 @@ def load_pairs(
     root : path, default=None
         The folder that a list's paths start from. None means the list's own folder.
     cropped : bool, default=False
-        Vouch that every image is a face crop, so that none is checked or cropped again.
+        Whether every image is a face crop already, so that none is checked or cropped again.
     balance : bool, default=True
         Keep a random part of the pairs of any family that would outweigh the rest. A list with
         its own folds, or of labelled triples, always stays whole.
@@ -181,6 +185,5 @@ def save_pairs(data: Bunch, path: PathLike) -> None:
         (names[a], names[b], int(label), text_cell(relation), text_cell(family), fold)
         for (a, b), label, relation, family, fold in columns
     )
-    check_output(path, data.paths)
-    with atomic_write(path) as scratch:
-        scratch.write_text(csv_text(chain([_SAVED_COLUMNS], rows)), "utf-8-sig", newline="")
+    check_output(path, data.paths, CSV_SUFFIXES)
+    write_text(path, csv_text(chain([_SAVED_COLUMNS], rows)), "utf-8-sig")

@@ -1,9 +1,8 @@
 """Lists of pairs to be judged, and their answers in the form that each list asks for."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any
 
 from .._pairs.pairs import Pairs, object_array
 from .._utils.spreadsheets import csv_text, text_cell
@@ -11,7 +10,7 @@ from .._utils.typing import Array, PathLike
 from ._pair_list import locate_files
 from ._table import Form, read_pair_table
 
-ANSWER_FIELDS = ("parent", "child", "probability", "kin")
+_FIELDS = ("parent", "child", "probability", "kin")
 _DECIMALS = 6
 
 
@@ -41,18 +40,38 @@ def read_questions(path: PathLike, root: PathLike | None = None) -> Questions:
     return Questions(locate_files(table, root), table.names, table.index, table.form, table.ids)
 
 
-def answer_rows(names: list[str], index: Array, probabilities: Array) -> Iterator[tuple[Any, ...]]:
-    """Yield the values of ``ANSWER_FIELDS`` for each pair."""
-    first, second = object_array(names)[index.T]
+def answer_rows(
+    questions: Questions,
+    probabilities: Array,
+    problems: Mapping[int, str],
+    spell: Callable[[str], str] = str,
+) -> Iterator[tuple[object, ...]]:
+    """Yield the header, and each pair's answer. A pair with ``problems`` says why it has none."""
+    names = object_array([*map(spell, questions.names)])[questions.index].tolist()
     rounded, kin = probabilities.round(_DECIMALS).tolist(), (probabilities > 0.5).tolist()
-    return zip(first, second, rounded, kin, strict=True)
+    yield (*_FIELDS, "problem") if problems else _FIELDS
+    for pair, faces, *answer in zip(
+        names, questions.pairs.index.tolist(), rounded, kin, strict=True
+    ):
+        if not problems:
+            yield *pair, *answer
+        elif why := [
+            f"{n} {problems[f]}" for n, f in zip(pair, faces, strict=True) if f in problems
+        ]:
+            yield *pair, None, None, "; ".join(why)
+        else:
+            yield *pair, *answer, None
 
 
-def answer_text(questions: Questions, probabilities: Array) -> str:
-    """Return the answer file's text. Write it in ``questions.encoding``, with ``newline=""``."""
+def answer_text(questions: Questions, probabilities: Array, problems: Mapping[int, str]) -> str:
+    """Return the answer file's text. Write it in ``questions.encoding``."""
     if questions.ids is None:
-        rows = answer_rows([*map(text_cell, questions.names)], questions.index, probabilities)
-        return csv_text(chain([ANSWER_FIELDS], rows))
+        return csv_text(answer_rows(questions, probabilities, problems, text_cell))
+    if problems:
+        raise ValueError(
+            f"A submission must answer every row, but {len(problems):,} images cannot be judged. "
+            "If the images are face crops, pass --cropped."
+        )
     if questions.form == "kaggle":
         header, answers = ("img_pair", "is_related"), probabilities.round(_DECIMALS)
     else:

@@ -14,7 +14,7 @@ from .._faces.copies import LIKELY, find_copies
 from .._faces.crops import read_crops
 from .._faces.framing import KINFACEW
 from .._pairs.balance import sample_rows
-from .._pairs.pairs import Pairs, vouched
+from .._pairs.pairs import Pairs, known_crops
 from .._pairs.pipelines import crop_first
 from .._pairs.validation import holds_images
 from .._utils.progress import showing_progress
@@ -102,7 +102,7 @@ def _crops(data: Dataset, estimator: Any, n_jobs: int | None) -> Pairs:
     images = data.images
     if not holds_images(images):
         raise ValueError("The audit needs images. with_embeddings keeps them beside your vectors.")
-    if not all(vouched(images)):
+    if not all(known_crops(images)):
         images = crop_first(estimator, images)[1]
     crops = read_crops(images, KINFACEW.size, n_jobs)
     return Pairs(crops, images.index, images.families, cropped=True)

@@ -10,7 +10,7 @@ from typing import Any
 from sklearn.base import clone
 
 from .._pairs.pipelines import final_step
-from .._utils.files import atomic_write
+from .._utils.files import write_text
 from .._utils.typing import PathLike
 from ._benchmark import Benchmark
 from ._displays import (
@@ -84,5 +84,4 @@ def write_report(findings: Benchmark, path: PathLike, *, faces: bool) -> None:
         *_model_pictures(findings, faces),
         "<p>A score is resemblance, and no evidence of parentage.</p></html>",
     ]
-    with atomic_write(path) as scratch:
-        scratch.write_text("\n".join(parts), encoding="utf-8")
+    write_text(path, "\n".join(parts))

@@ -255,7 +255,7 @@ class Evaluation:
     @classmethod
     def load(cls, path: PathLike) -> "Evaluation":
         """Read what :meth:`save` wrote. No code from the file is run."""
-        return cls(**read_fields(path))
+        return read_fields(path, cls)
 
     def _heading(self) -> str:
         return f"{self.dataset}: {self.setting}" if self.dataset else self.setting

@@ -1,17 +1,18 @@
 """The file of a saved evaluation: its arrays, and its other fields as JSON."""
 
 import json
-import zipfile
-import zlib
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
+from .._utils.archives import checked_archive, reading
 from .._utils.files import atomic_write
 from .._utils.typing import PathLike
 
 _FORMAT = 1
+_Result = TypeVar("_Result")
 
 
 def write_fields(fields: dict[str, Any], path: PathLike) -> None:
@@ -25,13 +26,12 @@ def write_fields(fields: dict[str, Any], path: PathLike) -> None:
         np.savez_compressed(file, format=_FORMAT, facts=facts, **arrays)
 
 
-def read_fields(path: PathLike) -> dict[str, Any]:
-    try:
-        with Path(path).expanduser().open("rb") as file, np.load(file) as archive:
-            arrays = dict(archive)
-        version, facts = int(arrays.pop("format")), json.loads(arrays.pop("facts").item())
-    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error):
-        raise ValueError(f"{path} is damaged, or is not a saved Evaluation.") from None
-    if version > _FORMAT:
-        raise ValueError(f"{path} was written by a later kinlearn; upgrade to read it.")
-    return {**arrays, **{k: tuple(v) if isinstance(v, list) else v for k, v in facts.items()}}
+def read_fields(path: PathLike, build: Callable[..., _Result]) -> _Result:
+    """Return what ``build`` makes of the stored fields."""
+    with Path(path).expanduser().open("rb") as file, reading(path, "a saved Evaluation"):
+        arrays = dict(checked_archive(file))
+        if int(arrays.pop("format")) <= _FORMAT:
+            facts = json.loads(arrays.pop("facts").item())
+            facts = {k: tuple(v) if isinstance(v, list) else v for k, v in facts.items()}
+            return build(**arrays, **facts)
+    raise ValueError(f"{path} was written by a later kinlearn; upgrade to read it.")

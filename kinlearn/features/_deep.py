@@ -1,6 +1,7 @@
 """Features from a pretrained network."""
 
 import os
+import warnings
 from collections.abc import Hashable, Sequence
 from contextlib import nullcontext
 from functools import partial
@@ -197,6 +198,18 @@ class DeepFeatures(ImageTransformer):
             return (SFACE_MAP if self.network == "sface" else outline(self._graph()).output,)
         return (_DEFAULT_STAGES[self.network] if isinstance(self.network, str) else "",)
 
+    def _check_settings_apply(self) -> None:
+        """Point out each setting that this kind of network would ignore."""
+        is_built_in = isinstance(self.network, str) and not self._is_onnx
+        ignored = {
+            "weights": self.weights != "pretrained" and not is_built_in,
+            "device": self._is_onnx and str(self.device) not in ("auto", "cpu"),
+            "pixel_range": self.pixel_range is not None and not self._is_onnx,
+        }
+        for name in filter(ignored.get, ignored):
+            message = f"{name}={getattr(self, name)!r} has no effect on this kind of network."
+            warnings.warn(message, stacklevel=3)
+
     def _pooling(self) -> Pooling:
         check_option("pooling", self.pooling, ("mean", "covariance"))
         if self.grid is not None:
@@ -224,6 +237,7 @@ class DeepFeatures(ImageTransformer):
     def _transform_faces(self, pairs: Pairs) -> Array:
         if self.size is not None:
             check_scalar(self.size, "size", Integral, min_val=16, max_val=MAX_SIZE)
+        self._check_settings_apply()
         pooling, size = self._pooling(), self.input_framing.size
         network, key = self._runner()
         at_once = max(1, min(_TORCH_FACES_AT_ONCE, _PIXELS_AT_ONCE // size**2))

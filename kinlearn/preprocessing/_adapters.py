@@ -9,6 +9,7 @@ from sklearn import config_context
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
+from .._pairs.leakage import remember_training, warn_if_scored_on_training
 from .._pairs.pairs import Pairs
 from .._pairs.steps import PairTransformer
 from .._pairs.validation import as_pairs, as_vector_pairs
@@ -56,15 +57,17 @@ class PerFace(MetaEstimatorMixin, PairTransformer):
 
     def fit_transform(self, X: Any, y: Any = None) -> Pairs:
         """Fit, and return the transformed pairs."""
-        transformer = clone(self.transformer)
-        result = self._apply(transformer.fit_transform, X)
+        transformer, pairs = clone(self.transformer), as_pairs(X)
+        result = self._apply(transformer.fit_transform, pairs)
+        remember_training(self, pairs)
         self.transformer_ = transformer
         return result
 
     def transform(self, X: Any) -> Pairs:
         """Return the transformed pairs."""
         check_is_fitted(self, "transformer_")
-        return self._apply(self.transformer_.transform, X)
+        warn_if_scored_on_training(self, pairs := as_pairs(X))
+        return self._apply(self.transformer_.transform, pairs)
 
     @property
     def n_features_in_(self) -> int:
@@ -72,8 +75,7 @@ class PerFace(MetaEstimatorMixin, PairTransformer):
         return int(self.transformer_.n_features_in_)
 
     @staticmethod
-    def _apply(method: Any, X: Any) -> Pairs:
-        pairs = as_pairs(X)
+    def _apply(method: Callable[[Array], Array], pairs: Pairs) -> Pairs:
         # A transformer with copy=False would otherwise write to the caller's faces.
         with config_context(transform_output="default"):
             faces = method(pairs.faces.copy())

@@ -1,7 +1,7 @@
 """From photos to aligned face crops."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import copy
 from numbers import Integral
@@ -11,17 +11,17 @@ import numpy as np
 from sklearn.utils import check_scalar
 
 from .._faces.albums import AlbumFace, album_faces
-from .._faces.cropping import Cropping, Wish, split_number
+from .._faces.cropping import CropOptions, Cropping, Cut
 from .._faces.decoding import FaceError
 from .._faces.face_map import map_faces
 from .._faces.framing import FRAMINGS, MAX_SIZE, Framing, framing_for
 from .._names import DETECTORS
 from .._networks.files import NetworkFile, pinned_network
-from .._pairs.pairs import Pairs, as_faces, is_file, object_array, vouched
+from .._pairs.pairs import Pairs, as_faces, is_file, known_crops, object_array, split_number
 from .._pairs.pipelines import entry_steps, with_steps_before
 from .._pairs.steps import ImageTransformer
 from .._utils.parameters import check_option
-from .._utils.typing import Array
+from .._utils.typing import Array, Source
 
 
 @contextmanager
@@ -37,7 +37,7 @@ class FaceCropper(ImageTransformer):
 
     Crops, portraits and whole photos are aligned by the same landmarks. An image with no face, or
     with several of similar size, is an error that names it; ``"photo.jpg#2"`` then means the
-    second face from the left. A crop that its loader or ``Pairs(cropped=True)`` vouches for is
+    second face from the left. A crop from a loader, or in ``Pairs(cropped=True)``, is
     never refused: without landmarks it is only resized.
 
     Parameters
@@ -58,7 +58,7 @@ class FaceCropper(ImageTransformer):
         Only resize images that look like face crops already, without looking for a face.
     refuse_poor : bool, default=False
         Let ``transform`` refuse a face that is too small, dark or blurred to judge, unless it is
-        vouched for. ``fit_transform``, and so the fitting of a pipeline, refuses none for that.
+        given as a crop. ``fit_transform``, and so the fitting of a pipeline, refuses none for that.
     n_jobs : int, default=None
         The number of joblib workers.
 
@@ -106,17 +106,31 @@ class FaceCropper(ImageTransformer):
     def crop(self, photo: Any, eyes: Any) -> Array:
         """Return the face of one photo whose eyes are at ``(x, y, x, y)``."""
         with _naming(photo):
-            return self._cropping()(as_faces([photo])[0], Wish(tuple(np.ravel(eyes))))
+            return self._cropping()(as_faces([photo])[0], CropOptions(tuple(np.ravel(eyes))))
 
     def all_faces(self, photos: Any, *, cropped: bool = False) -> Iterator[AlbumFace]:
         """Yield every face of some photos, from left to right.
 
         Each has the row of its ``photo``, a ``name`` such as "wedding.jpg#2", its ``crop``, and a
         ``fault`` that is empty if it can be judged. A photo without a face is yielded once, with
-        no crop. ``cropped`` vouches that each image is one face crop.
+        no crop. ``cropped`` says that each image is one face crop.
         """
-        wish = Wish(vouched=cropped, refuse_poor=self.refuse_poor and not cropped)
-        return album_faces(self._cropping(), as_faces(photos), wish, self.n_jobs)
+        return (face for face, _ in self._all_cuts(photos, cropped))
+
+    def _all_cuts(self, photos: Any, cropped: bool) -> Iterator[tuple[AlbumFace, Cut | None]]:
+        options = CropOptions(is_crop=cropped, refuse_poor=self.refuse_poor and not cropped)
+        return album_faces(self._cropping(), as_faces(photos), options, self.n_jobs)
+
+    def _one_cut(self, name: Source, cropped: bool) -> Cut:
+        """Return the face that ``transform`` takes, with its place in the photo."""
+        photo, number = split_number(name)
+        return self._cropping().one_face(
+            photo, CropOptions(self._eyes_of([name])[0], number, cropped)
+        )
+
+    def _eyes_of(self, faces: Iterable[Source]) -> list[tuple[float, ...] | None]:
+        known = {os.path.abspath(p): tuple(np.ravel(e)) for p, e in (self.eyes or {}).items()}
+        return [known.get(os.path.abspath(f)) if known and is_file(f) else None for f in faces]
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """Like ``transform``, but no face is refused for its quality."""
@@ -134,18 +148,14 @@ class FaceCropper(ImageTransformer):
         if pairs.faces.dtype == object:
             sources, numbers = map(list, zip(*map(split_number, pairs.faces), strict=True))
             photos = pairs.with_faces(object_array(sources))
-        known = {os.path.abspath(p): tuple(np.ravel(e)) for p, e in (self.eyes or {}).items()}
-        eyes = [
-            known.get(os.path.abspath(f)) if known and is_file(f) else None for f in pairs.faces
-        ]
-        cropping = self._cropping()
+        cropping, eyes = self._cropping(), self._eyes_of(pairs.faces)
         crops = map_faces(
             photos,
             cropping,
             key=cropping.key,
             arguments=[
-                Wish(given, number, is_crop, self.refuse_poor and not is_crop)
-                for given, number, is_crop in zip(eyes, numbers, vouched(pairs), strict=True)
+                CropOptions(given, number, is_crop, self.refuse_poor and not is_crop)
+                for given, number, is_crop in zip(eyes, numbers, known_crops(pairs), strict=True)
             ],
             n_jobs=self.n_jobs,
             size=1,

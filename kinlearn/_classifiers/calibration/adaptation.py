@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from sklearn.pipeline import Pipeline
 
+from ..._faces.copies import distinct_rows
 from ..._pairs.pairs import Pairs, unpaired
-from ..._pairs.pipelines import unwrapped
+from ..._pairs.pipelines import crop_first, unwrapped
 from ..._pairs.steps import PairTransformer
 from ..._pairs.validation import as_pairs
 from ..._utils.typing import Array
@@ -52,6 +53,12 @@ def _scale(scores: Array) -> Scale:
     return Scale(2 * min(height, spread / 2) / spread, float(middle + height * spread))
 
 
+def _distinct(model: Any, pairs: Pairs) -> Pairs:
+    """Keep one of the faces that are the same, or are copies of one picture."""
+    kept = distinct_rows(crop_first(unwrapped(model), pairs)[1])
+    return unpaired(pairs.faces[kept], cropped=pairs.cropped)
+
+
 def adapt(model: Any, faces: Any, *, cropped: bool = False) -> CalibratedPipeline:
     """Return a copy of a fitted model that suits a new collection, from its faces alone.
 
@@ -66,7 +73,7 @@ def adapt(model: Any, faces: Any, *, cropped: bool = False) -> CalibratedPipelin
     faces : array-like of shape (n_faces, ...) or Pairs
         At least 100 faces of the collection. How ``Pairs`` pairs them is ignored.
     cropped : bool, default=False
-        Vouch that every image is a face crop.
+        Whether every image is a face crop already.
 
     Returns
     -------
@@ -82,10 +89,11 @@ def adapt(model: Any, faces: Any, *, cropped: bool = False) -> CalibratedPipelin
     >>> adapt(model, new.X.faces).predict(new.X).shape
     (120,)
     """
-    pairs = as_pairs(unpaired(faces, cropped=cropped))
+    pairs = _distinct(model, as_pairs(unpaired(faces, cropped=cropped)))
     if (n_faces := len(pairs.faces)) < MIN_FACES:
         raise ValueError(
-            f"Adapting needs at least {MIN_FACES} faces, most of them unrelated, but got {n_faces}."
+            f"Adapting needs at least {MIN_FACES} distinct faces, most of them unrelated, "
+            f"but got {n_faces}."
         )
     model, rng = _recentred(model, pairs), np.random.default_rng(0)
     first = np.arange(max(_DRAWN_PAIRS, n_faces)) % n_faces

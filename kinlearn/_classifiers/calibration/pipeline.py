@@ -5,7 +5,7 @@ from copy import copy
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import ClassifierMixin, clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
@@ -180,9 +180,7 @@ class CalibratedPipeline(Rated, PairScorer, Pipeline):
         """Return the logarithm of ``predict_proba``."""
         return np.log(self.predict_proba(X))
 
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """Return the accuracy."""
-        return float(np.average(self.predict(X) == np.ravel(y), weights=sample_weight))
+    score = ClassifierMixin.score
 
     def fit_transform(self, X: Any, y: Any = None, **params: Any) -> Any:
         """Fit, and transform by all the steps."""

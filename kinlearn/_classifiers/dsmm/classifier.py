@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..._faces.crops import read_crops
 from ..._faces.framing import MAX_SIZE, Framing
 from ..._pairs.families import find_families
+from ..._pairs.leakage import remember_training, warn_if_scored_on_training
 from ..._pairs.pairs import Pairs
 from ..._pairs.validation import as_labels, as_pairs, as_vector_pairs, holds_images
 from ..._utils.arrays import lengths, thinned
@@ -24,11 +25,11 @@ from ..base import PairClassifier, check_direction
 from .backbones import framing_of
 from .checkpoint import RunFile
 from .export import export_net, restore_net
-from .precision import reduced_precision
 from .holdout import split, with_more_negatives
 from .mining import Miner
 from .model import COHORT_SIZE, RelationNetwork
 from .net import MiningNet
+from .precision import reduced_precision
 from .sampling import Cutting, LabelledPairs, TrainingSet
 from .scoring import backbone_maps, embed_faces, score_pairs
 
@@ -308,6 +309,7 @@ class DSMMClassifier(PairClassifier, MiningNet):
         pairs = as_pairs(X)
         if not (holds_images(pairs) if reset else len(self.input_shape_) > 1):
             return as_vector_pairs(pairs, self, reset=reset)
+        (remember_training if reset else warn_if_scored_on_training)(self, pairs)
         return pairs.with_faces(read_crops(pairs, self.input_framing.size))
 
     def _check_settings(self) -> None:

@@ -98,5 +98,7 @@ class Projection(nn.Module):
         width = min(_WIDTH, max(2, len(pairs) // _PAIRS_PER_DIMENSION))
         whitening = IntraClassWhitening(width, shrinkage=_SHRINKAGE)
         whitening.fit(pairs.with_faces(faces), np.ones(len(pairs)))
-        self.mean.copy_(torch.tensor(whitening.mean_))
-        self.components[:, : whitening.n_components_].copy_(torch.tensor(whitening.components_.T))
+        self.mean.copy_(torch.tensor(whitening.mean_).float())
+        self.components[:, : whitening.n_components_].copy_(
+            torch.tensor(whitening.components_.T).float()
+        )

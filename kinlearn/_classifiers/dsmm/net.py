@@ -13,10 +13,10 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from ..._networks.pretrained import using_threads
 from ..._utils.arrays import blocks
 from .checkpoint import RunFile
-from .precision import reduced_precision
 from .kernels import FastKernels
 from .losses import check_losses, cross_entropy
 from .mining import balanced, miner_objective
+from .precision import reduced_precision
 from .sampling import Batch, LabelledPairs, TrainingSet
 from .scoring import embed_faces, pairs_at_once
 from .seeding import seeded

@@ -118,6 +118,8 @@ class WiredNet(NeuralNet):
     def set_params(self, **params: Any) -> Any:
         """Set parameters. A new module, loss or optimiser takes effect at the next ``fit``."""
         rebuilds = ("module", "criterion", "miner", "image_size")
+        if "device" in params and self.__sklearn_is_fitted__():
+            self._move_to(resolve_device(params["device"]))
         if any(name.startswith(rebuilds) or name == "optimizer" for name in params):
             self.initialized_, self.virtual_params_ = False, {}
         # skorch would read this name as a misspelt "miner__lr".
@@ -128,6 +130,12 @@ class WiredNet(NeuralNet):
             {k: v for k, v in params.items() if k == "lr" or k.startswith("optimizer__")}
         )
         return self
+
+    def _move_to(self, device: torch.device) -> None:
+        for network in (self.module_, self.miner_, self.criterion_):
+            network.to(device)
+        for optimizer in (self.optimizer_, self.miner_optimizer_):
+            optimizer.load_state_dict(optimizer.state_dict())  # This puts it beside the weights.
 
     def load_params(self, *args: Any, **kwargs: Any) -> None:
         """Load what ``save_params`` or a ``Checkpoint`` wrote, into a net that has been fitted."""
