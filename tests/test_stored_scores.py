@@ -1,0 +1,49 @@
+"""What users stored with a released kinlearn opens, and scores as it did."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import kinlearn
+from kinlearn._utils.extras import has_extra
+from kinlearn.evaluation import Evaluation
+
+from .stored_scores import MODELS, record
+
+DATA = Path(__file__).parent / "data"
+# The networks round otherwise on other processors, which can move a crop by a grey level.
+ON_NETWORKS = ("v1-fusion", "v1-train", "v2-face", "pretrained")
+
+
+def assert_scores_as_stored(model, name):
+    with np.load(DATA / "v1-expected.npz") as file:
+        found = record(model, file["faces"])
+    with np.load(DATA / "v2-expected.npz") as file:
+        expected = {key.split(": ")[1]: file[key] for key in file if key.startswith(f"{name}: ")}
+    assert expected.keys() >= {"crops", "degraded", "persons"}
+    for question, answers in expected.items():
+        atol = 0.02 if name in ON_NETWORKS or question == "photos" else 1e-3
+        assert_allclose(found[question], answers, atol=atol, err_msg=question)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_stored_model_scores_as_it_did_and_again_once_it_is_saved_anew(name):
+    if ("dsmm" in name or name == "v1-fusion") and not has_extra("torch"):
+        pytest.skip("needs the extra 'torch'")
+    model = kinlearn.load(DATA / ("v2-pretrained.kin" if name == "pretrained" else f"{name}.kin"))
+    assert_scores_as_stored(model, name)
+    kinlearn.save(model, "again.kin", include_pinned=False)
+    assert_scores_as_stored(kinlearn.load("again.kin"), name)
+
+
+def test_the_pretrained_model_gives_its_pinned_scores():
+    assert_scores_as_stored(kinlearn.load_pretrained(), "pretrained")
+
+
+def test_a_stored_evaluation_gives_its_figures():
+    result = Evaluation.load(DATA / "v1-evaluation.npz")
+    figures = [result.summary()[name] for name in ("pairs", "accuracy", "low", "high", "auc")]
+    assert_allclose(figures, [60, 0.666667, 0.527986, 0.781466, 0.736667], atol=1e-6)
+    assert result.setting.startswith("5 family-disjoint folds, relations pooled")
