@@ -19,7 +19,7 @@ from kinlearn import (
     draw_negatives,
     make_verifier,
 )
-from kinlearn._pairs.pipelines import hoist_image_steps
+from kinlearn._scoring.parts import ModelParts
 from kinlearn.evaluation import audit_shortcuts, compare, evaluate
 from kinlearn.evaluation._formats import percent
 from kinlearn.features import HOG, LBP
@@ -168,7 +168,7 @@ def confidence():
     """Mean confidence and accuracy on new families, for training sets of some sizes."""
     rows = []
     for data, recipe in product(present("KinFaceW-II"), ("ssml-lbp", "ssml-hog", "dsmm")):
-        _, model, X = hoist_image_steps(make_verifier(recipe), data.X)
+        _, model, X = ModelParts(make_verifier(recipe)).hoist(data.X)
         for n_families, n_draws in ((10, 12), (30, 12), (100, 6), (300, 3)):
             figures = []
             for seed in range(n_draws):

@@ -7,11 +7,11 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from kinlearn._classifiers.base import PairClassifier
 from kinlearn._pairs.families import find_families
 from kinlearn._pairs.validation import as_labels, as_pairs
 from kinlearn._solvers import admm
 from kinlearn._utils.arrays import unit_length
+from kinlearn.base import PairClassifier
 from kinlearn.model_selection import KinshipKFold
 
 N_STRANGERS = 5
@@ -71,7 +71,7 @@ class GSML(PairClassifier):
 
     def fit(self, X, y):
         pairs = as_pairs(X)
-        kin, self.classes_ = as_labels(y, len(pairs))
+        kin, _ = as_labels(y, len(pairs))
         near, far = triplets(pairs, kin)
         identity = np.eye(near.shape[1])
 
@@ -87,8 +87,7 @@ class GSML(PairClassifier):
             loss, identity, duals, rho=1e-3, tol=self.tol, max_iter=1000, **unused
         )
         self.metric_ = solution.metric
-        self._calibrate(self.pair_similarity(pairs), kin)
-        return self
+        return self.calibrate(pairs, y)
 
     def pair_similarity(self, X):
         return -distances(differences(X), self.metric_)

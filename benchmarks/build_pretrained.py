@@ -16,13 +16,13 @@ RELATIVES_BELOW = 0.995
 
 def build():
     train, validation = load_rfiw("train"), load_rfiw("validation")
-    # Beside look_alikes, normalize changes no score, and it would keep single faces' vectors.
-    model = make_verifier("ssml-face").set_params(ssmlclassifier__normalize=False)
-    model.fit(train.X, train.y)
+    model = make_verifier("ssml-face").fit(train.X, train.y)
     model.calibrate(validation.X, validation.y)
     relatives = model.pair_similarity(validation.X[validation.y == 1])
-    model.scale_ = model.scale_._replace(same_person=np.quantile(relatives, RELATIVES_BELOW))
+    same_person = np.quantile(relatives, RELATIVES_BELOW)
+    model.calibration_ = model.calibration_._replace(same_person=same_person)
     del model[-1].duals_  # They serve only to resume the solver.
+    del model[-1].cohort_spread_  # With look_alikes it has no part in the score.
     write(model, PRETRAINED_FILE, Encoder(rounding=True), include_pinned=False)
     print(f"Wrote {PRETRAINED_FILE.name}: {PRETRAINED_FILE.stat().st_size:,} bytes")
 

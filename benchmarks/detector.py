@@ -7,9 +7,9 @@ import numpy as np
 from data import present
 
 from kinlearn import load_pretrained
-from kinlearn._classifiers.matrix import scorer_for
 from kinlearn._faces.framing import locate
 from kinlearn._faces.images import read_image
+from kinlearn._pairs.pairs import unpaired
 from kinlearn.evaluation._formats import percent
 from kinlearn.preprocessing import FaceCropper
 
@@ -102,7 +102,12 @@ def framings():
             crops[name].append(crop)
     rows = []
     if whole := crops.pop("whole", None):
-        score, others = scorer_for(model[1:], np.array(whole)), ~np.eye(len(whole), dtype=bool)
+        rest, others = model[1:], ~np.eye(len(whole), dtype=bool)
+        ours = rest.encode(unpaired(np.array(whole)))
+
+        def score(faces):
+            return rest.compare(ours, rest.encode(unpaired(faces)))
+
         reference = score(np.array(whole))[others]
         for name, faces in crops.items():
             moves = np.abs(score(np.array(faces))[others] - reference) / reference.std()

@@ -21,7 +21,7 @@ from kinlearn import (
     make_verifier,
     score_persons,
 )
-from kinlearn._classifiers.calibration.looks import look_alike_strangers
+from kinlearn._classifiers.normalization.appearance import look_alike_strangers
 from kinlearn._faces.face_map import UnusableFacesError
 from kinlearn._pairs.balance import sample_rows
 from kinlearn._pairs.families import find_families
@@ -78,7 +78,7 @@ def _labelled_kin():
 def card_groups():
     model, (X, group), validation = pretrained(), _labelled_kin(), subset("validation")
     plain = make_verifier("ssml-face", look_alikes=False).set_params(steps=model.steps)
-    plain.scale_, plain.judge_ = model.scale_, None
+    plain.calibration_ = model.calibration_
     plain.calibrate(validation.X, validation.y)
     rows = []
     for key, name in GROUPS.items():
@@ -128,8 +128,8 @@ def _faces_by_person(data):
 def card_facts():
     model, data, test = pretrained(), subset("validation"), subset("test")
     result = evaluate(FrozenEstimator(model), test).summary()
-    faces, kin = model.describe(test.X), test.X.index[test.y == 1]
-    alike = look_alike_strangers(faces.places, kin, find_families(test.X, test.y == 1))
+    faces, kin = model.encode(test.X), test.X.index[test.y == 1]
+    alike = look_alike_strangers(faces.appearance, kin, find_families(test.X, test.y == 1))
     p = model.predict_proba(test.X.with_index(np.vstack([kin, alike])))[:, 1]
     error = _error(np.arange(len(p)) < len(kin), p)
     twice = [pair for own in _faces_by_person(data).values() for pair in combinations(own[:5], 2)]

@@ -1,7 +1,7 @@
-from . import datasets, evaluation, exceptions, features, model_selection, preprocessing
-from ._classifiers.calibration.adaptation import adapt
-from ._classifiers.calibration.correction import CorrectedClassifier
-from ._classifiers.calibration.pipeline import CalibratedPipeline
+from . import base, datasets, evaluation, exceptions, features, model_selection, preprocessing
+from ._classifiers.adaptation import adapt
+from ._classifiers.calibrated import CalibratedPipeline
+from ._classifiers.corrected import CorrectedClassifier
 from ._classifiers.dsmm.classifier import DSMMClassifier
 from ._classifiers.fusion import FusionClassifier
 from ._classifiers.metric import CosineClassifier
@@ -30,6 +30,7 @@ __all__ = [
     "SSMLClassifier",
     "SSMLClassifierCV",
     "adapt",
+    "base",
     "datasets",
     "draw_negatives",
     "evaluation",

@@ -7,6 +7,7 @@ from PIL import Image, ImageFilter
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
 from sklearn.pipeline import Pipeline, make_pipeline
 
 import kinlearn
@@ -21,8 +22,10 @@ from kinlearn import (
     make_verifier,
     score_persons,
 )
-from kinlearn._classifiers.calibration.looks import _spreads
-from kinlearn._faces.wear import _median_filter
+from kinlearn._classifiers.calibrated import compare_settings
+from kinlearn._classifiers.normalization.appearance import _spreads
+from kinlearn._faces.degradation import _median_filter
+from kinlearn._names import RECIPES
 from kinlearn.datasets import make_kin_faces
 from kinlearn.evaluation import evaluate
 from kinlearn.features import HOG
@@ -35,25 +38,26 @@ def calibrated(*steps, **options):
     return CalibratedPipeline(make_pipeline(*steps).steps, **options)
 
 
-def overconfidence(model, n_families, seeds=12):
+def on_new_families(model, n_families, seeds=12):
+    """Return the mean confidence, accuracy and log loss, over several training sets."""
     X, y = vector_pairs(1000, 100, heritable=12, seed=99)
-    gaps = []
+    figures = []
     for seed in range(seeds):
         p = clone(model).fit(*vector_pairs(n_families, 100, 1, 12, seed)).predict_proba(X)
-        gaps.append(p.max(axis=1).mean() - np.mean(p.argmax(axis=1) == y))
-    return np.mean(gaps)
+        figures.append([p.max(axis=1).mean(), np.mean(p.argmax(axis=1) == y), log_loss(y, p)])
+    return np.mean(figures, axis=0)
 
 
 @pytest.mark.parametrize("n_families", [3, 10, 40, 150])
 def test_confidence_matches_accuracy_and_errs_towards_even_odds(n_families):
     steps = IntraClassWhitening(), SSMLClassifier(tol=1e-2)
-    gap = overconfidence(calibrated(*steps), n_families)
-    assert (
-        (-0.5 if n_families < 30 else -0.03)
-        < gap
-        < 0.03
-        < overconfidence(make_pipeline(*steps), n_families)
-    )
+    confidence, accuracy, loss = on_new_families(calibrated(*steps), n_families)
+    assert -(0.5 if n_families < 30 else 0.03) < confidence - accuracy < 0.03
+    # A constant 0.5 has no gap either, but it has a coin's accuracy and log loss.
+    assert accuracy > (0.5 if n_families < 30 else 0.6)
+    assert loss < np.log(2) - (0 if n_families < 30 else 0.05)
+    confidence, accuracy, _ = on_new_families(make_pipeline(*steps), n_families)
+    assert confidence - accuracy > 0.03
 
 
 def test_the_threshold_recovers_from_an_overfitted_step():
@@ -68,7 +72,7 @@ def test_any_classifier_can_be_calibrated_but_not_judged_by_look_alikes():
     assert model.fit(X, y).score(*vector_pairs(200, seed=1)) > 0.8
     with pytest.raises(ValueError, match="ends in a classifier of kinlearn, not in Logistic"):
         model.set_params(look_alikes=True).fit(X, y)
-    assert not hasattr(model, "scale_")
+    assert not hasattr(model, "calibration_")
 
 
 def test_slices_keep_the_calibration_only_with_the_last_step(faces):
@@ -132,21 +136,56 @@ def lbp_models():
     return [make_verifier(look_alikes=on).fit(data.X, data.y) for on in (False, True)]
 
 
-@pytest.mark.parametrize(
-    "harm",
-    [
+@pytest.fixture(
+    params=[
         lambda image: image.resize((24, 24), Image.Resampling.BOX),
         lambda image: image.filter(ImageFilter.BoxBlur(2)),
         lambda image: image.quantize(6).convert("RGB"),
     ],
     ids=["small", "blurred", "few colours"],
 )
-def test_strangers_in_one_poor_condition_are_not_taken_for_kin(harm, lbp_models):
+def accepted(request, lbp_models):
+    """The shares called kin, by plain or look-alike model, clean or degraded, and label."""
     new = make_kin_faces(150, random_state=1)
-    clean = new.X[new.y == 0]
-    worn = clean.with_faces([harm(Image.fromarray(face)) for face in clean.faces])
-    plain, judged = (m.predict(worn).mean() - m.predict(clean).mean() for m in lbp_models)
-    assert judged < 0.1 < plain
+    degraded = new.X.with_faces([request.param(Image.fromarray(face)) for face in new.X.faces])
+    answers = np.array([[model.predict(X) for X in (new.X, degraded)] for model in lbp_models])
+    return np.stack([answers[..., new.y == label].mean(axis=2) for label in (0, 1)], axis=2)
+
+
+def test_strangers_in_one_poor_condition_are_not_taken_for_kin(accepted):
+    plain, normalized = accepted[:, 1, 0] - accepted[:, 0, 0]
+    assert normalized < 0.1 < plain
+    assert accepted[1, 0, 1] > 0.5
+
+
+@pytest.mark.xfail(strict=True, reason="The offset for quality takes away the relatives too.")
+def test_relatives_in_one_poor_condition_are_still_accepted(accepted):
+    assert accepted[1, 1, 1] > 0.4
+
+
+def test_a_setting_that_look_alikes_leaves_out_is_warned_of():
+    with pytest.warns(UserWarning, match="normalize has no part in the score"):
+        calibrated(SSMLClassifier(normalize=False), look_alikes=True).fit(*vector_pairs())
+
+
+@pytest.mark.parametrize("recipe", RECIPES)
+def test_no_recipe_with_look_alikes_has_such_a_setting(recipe):
+    if "dsmm" in recipe or "fusion" in recipe:
+        pytest.importorskip("skorch")
+    assert compare_settings(make_verifier(recipe, dataset="cornell", look_alikes=True)[-1]) == {}
+
+
+@pytest.mark.parametrize("how", ["adapt", "calibrate", "correct and adapt"])
+def test_one_person_is_still_told_from_relatives_after(faces, how):
+    model, X = kinlearn.load_pretrained(), faces.X[faces.fold < 5]
+    if how == "correct and adapt":
+        model = CorrectedClassifier(FrozenEstimator(model)).fit(
+            faces.X[faces.fold == 5], faces.y[faces.fold == 5]
+        )
+    model = model.calibrate(X, faces.y[faces.fold < 5]) if how == "calibrate" else adapt(model, X)
+    face = X.faces[0] if how == "adapt" else astronaut()
+    twice, others = model.decision_function([[face, face[:, ::-1]], [astronaut(), X.faces[0]]])
+    assert model.same_person([twice, others]).tolist() == [True, False]
 
 
 def test_a_model_that_allows_for_condition_needs_the_pictures(lbp_models, faces):

@@ -157,10 +157,8 @@ def test_a_probes_photos_are_averaged_and_the_gallery_is_transformed_once(monkey
     scores = model.decision_function(pairs).reshape(30, 2, 60).mean(axis=1)
     expected = average_precision_score(np.arange(30)[:, None] == family, scores, average="samples")
 
-    seen, transform = [], model[0].transform_quickly
-    monkeypatch.setattr(
-        model[0], "transform_quickly", lambda P: seen.append(len(P)) or transform(P)
-    )
+    seen, transform = [], model[0].transform
+    monkeypatch.setattr(model[0], "transform", lambda P: seen.append(len(P)) or transform(P))
     monkeypatch.setattr(_search, "_SCORES_AT_ONCE", 500)
     search = partial(evaluate_search, model, photos, gallery, family, family, probe_persons=family)
     assert search()["map"] == pytest.approx(expected)

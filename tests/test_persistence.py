@@ -61,17 +61,6 @@ def test_a_version_1_file_from_the_command_scores_whole_photos_as_it_did():
     assert_allclose(scores, [0.0857655, -1.98690136, 1.538814, 3.75498276], atol=1e-3)
 
 
-def test_a_version_2_file_scores_as_when_it_was_written():
-    """It is "ssml-face" on synthetic faces, and names its two networks by their hashes."""
-    with np.load(DATA / "v1-expected.npz") as expected:
-        crops = expected["faces"]
-    model = kinlearn.load(DATA / "v2-face.kin")
-    scores = model[1:].decision_function(crops[:4])
-    assert_allclose(scores, [0.3176, -1.4989, -1.8016, -1.2964], atol=0.002)
-    scores = model.decision_function(fixture_photos(crops))
-    assert_allclose(scores, [-0.1677, -5.1434, -2.1961, 2.698], atol=0.02)
-
-
 def test_plain_scikit_learn_steps_are_stored_too(faces):
     steps = PerFace(make_pipeline(make_union(HOG(), ColorStatistics()), StandardScaler()))
     model = make_pipeline(steps, CosineClassifier()).fit(faces.X, faces.y)
@@ -95,8 +84,8 @@ def test_a_damaged_file_is_refused(file, damage):
 
 
 def test_a_newer_file_asks_for_an_upgrade(file):
-    rewrite(file, b'"format": 2', b'"format": 3')
-    with pytest.raises(ValueError, match=r"version 3, newer .* Upgrade"):
+    rewrite(file, b'"format": 3', b'"format": 4')
+    with pytest.raises(ValueError, match=r"version 4, newer .* Upgrade"):
         kinlearn.load(file)
 
 

@@ -1,30 +1,32 @@
 """Fusing the scores of several pair classifiers."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from copy import copy
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import MetaEstimatorMixin, clone
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
 from .._pairs.families import find_families
 from .._pairs.pairs import Pairs
-from .._pairs.pipelines import hoist_image_steps, with_steps_before
 from .._pairs.validation import as_labels, as_pairs
+from .._scoring.calibration import Calibration
+from .._scoring.parts import ModelParts, log_odds
+from .._scoring.scorer import PairClassifier
+from .._scoring.templates import Templates
 from .._solvers.logistic import fit_logistic
 from .._utils.arrays import lengths, unit_length
 from .._utils.typing import Array, Split
 from .._utils.workers import using_workers
-from .base import PairClassifier, Scorer, pair_scores
 from .held_out import inner_splits
-from .matrix import embed_faces, scorer_for
 
 
 def _fit_member(rest: Any, features: Pairs, y: Array, splits: list[Split]) -> tuple[Any, Array]:
     held_out = [
-        pair_scores(clone(rest).fit(features[train], y[train]), features[test])
+        log_odds(clone(rest).fit(features[train], y[train]), features[test])
         for train, test in splits
     ]
     return clone(rest).fit(features, y), np.concatenate([[], *held_out])
@@ -109,20 +111,20 @@ class FusionClassifier(MetaEstimatorMixin, PairClassifier):
                 stacklevel=2,
             )
         # Extraction comes first and here, where its results stay in the cache for later calls.
-        heads = [hoist_image_steps(member, pairs, self.n_jobs) for _, member in self.estimators]
+        heads = [ModelParts(member).hoist(pairs, self.n_jobs) for _, member in self.estimators]
         results = Parallel(self.n_jobs)(
-            delayed(_fit_member)(head.rest, head.X, 1 * kin, splits) for head in heads
+            delayed(_fit_member)(rest, features, 1 * kin, splits) for _, rest, features in heads
         )
         self.estimators_ = [
-            with_steps_before(head.steps, rest)
-            for head, (rest, _) in zip(heads, results, strict=True)
+            ModelParts(rest).with_steps_before(steps)
+            for (steps, *_), (rest, _) in zip(heads, results, strict=True)
         ]
         self.coef_, intercept = np.full(len(names), 1 / len(names)), 0.0
         if splits:
             scores = np.column_stack([scores for _, scores in results])
             tested = kin[np.concatenate([test for _, test in splits])]
             self.coef_, intercept = fit_logistic(scores, tested, ridge=2 / len(tested))
-        self.slope_, self.threshold_, self.classes_ = 1.0, -intercept, classes
+        self.calibration_, self.classes_ = Calibration(1.0, -intercept), classes
         return self
 
     @property
@@ -130,17 +132,31 @@ class FusionClassifier(MetaEstimatorMixin, PairClassifier):
         """The number of features of one face."""
         return int(self.estimators_[0].n_features_in_)
 
-    def pair_similarity(self, X: Any) -> Array:
-        """Return the weighted sum of the estimators' scores."""
+    def encode(self, pairs: Pairs) -> Templates:
+        """Return the estimators' templates of each face, as the fields ``member0`` and so on."""
         check_is_fitted(self, "classes_")
-        pairs = as_pairs(X)
         with using_workers(self.n_jobs):
-            return self.coef_ @ np.array([pair_scores(model, pairs) for model in self.estimators_])
+            members = [ModelParts(model).encode(pairs) for model in self.estimators_]
+        fields = {f"member{i}": templates for i, templates in enumerate(members)}
+        if all("embedding" in templates for templates in members):
+            return Templates(**fields, embedding=self._embedding)
+        return Templates(**fields)
 
-    def embed(self, pairs: Pairs) -> Array:
-        """Return the estimators' vectors of each face, side by side and weighted."""
-        with using_workers(self.n_jobs):
-            parts = [embed_faces(model, pairs) for model in self.estimators_]
+    def compare(self, first: Templates, second: Templates, index: Array | None = None) -> Array:
+        """Return the weighted sum of the estimators' log-odds."""
+        members = zip(
+            self.estimators_, self._of_members(first), self._of_members(second), strict=True
+        )
+        return np.tensordot(
+            self.coef_, [ModelParts(m).compare(a, b, index) for m, a, b in members], 1
+        )
+
+    def _of_members(self, faces: Templates) -> list[Templates]:
+        return [getattr(faces, f"member{i}") for i in range(len(self.estimators_))]
+
+    def _embedding(self, faces: Templates) -> Array:
+        """Return the estimators' embeddings, side by side and weighted."""
+        parts = [templates.embedding for templates in self._of_members(faces)]
         shares = self.coef_ / self.coef_.sum()
         mean_length = np.exp(np.log(np.hstack([*map(lengths, parts)])) @ shares)[:, None]
         weighted = [
@@ -148,14 +164,7 @@ class FusionClassifier(MetaEstimatorMixin, PairClassifier):
         ]
         return mean_length * np.hstack(weighted)
 
-    def scorer(self, first: Pairs) -> Scorer:
-        """Return a function that scores all of ``first`` with other faces."""
-        with using_workers(self.n_jobs):
-            members = [scorer_for(model, first) for model in self.estimators_]
-
-        def score(second: Pairs) -> Array:
-            with using_workers(self.n_jobs):
-                scores = [member(second) for member in members]
-            return self._log_odds(np.tensordot(self.coef_, scores, 1))
-
-        return score
+    def _with_members(self, change: Callable[[BaseEstimator], BaseEstimator]) -> Self:
+        result = copy(self)
+        result.estimators_ = [change(member) for member in self.estimators_]
+        return result

@@ -1,6 +1,6 @@
 """Classifiers whose similarity is a bilinear form."""
 
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -9,22 +9,18 @@ from .._pairs.families import in_order_of_use
 from .._pairs.pairs import Pairs
 from .._pairs.steps import PairTransformer
 from .._pairs.validation import as_labels, as_vector_pairs
+from .._scoring.calibration import Calibration
+from .._scoring.scorer import PairClassifier
+from .._scoring.templates import Templates
 from .._solvers.cohort import COHORT_SIZE, covariance_root, nearest_means, score_variances
-from .._utils.arrays import float_type, lengths, paired_dot, unit_length
+from .._utils.arrays import dot_products, lengths, sides_of, unit_length, working_type
 from .._utils.memory import check_memory
 from .._utils.parameters import check_option
 from .._utils.typing import Array
-from .base import PairClassifier, Scorer, check_direction
+from .direction import check_direction
 
 # A face's variance of scores counts as at least this share of the typical one.
 _LEAST_VARIANCE = 1e-6
-
-
-class _Standing(NamedTuple):
-    """Two faces score ``a' M b * (scale_a + scale_b) - offset_a - offset_b``."""
-
-    scale: Array
-    offset: Array
 
 
 class MetricClassifier(PairClassifier, PairTransformer):
@@ -34,6 +30,7 @@ class MetricClassifier(PairClassifier, PairTransformer):
     """
 
     _stored: tuple[str, ...] = ("cohort_mean_", "cohort_spread_", "cohort_")
+    _compare_params = ("normalize",)
 
     normalize: bool | str
     n_features_in_: int
@@ -53,27 +50,37 @@ class MetricClassifier(PairClassifier, PairTransformer):
         check_option("normalize", self.normalize, (False, True, "nearest"))
         check_direction(pairs.faces, pairs.index, kin)
         optimism = self._learn(pairs, kin)
-        vectors = self._vectors(pairs.faces)
-        mapped = self._times_metric(vectors)
-        self._keep_cohort(mapped, pairs.index)
-        self._calibrate(self._similarity(vectors, mapped, pairs.index, optimism), kin)
+        faces = self._templates(pairs.faces)
+        self._keep_cohort(faces.mapped, pairs.index)
+        products = dot_products(faces.mapped, faces.vectors, pairs.index) - optimism
+        self.calibration_ = Calibration.fit(
+            self._normalized(products, faces, faces, pairs.index), kin
+        )
         self.classes_ = classes
         return self
 
-    def pair_similarity(self, X: Any) -> Array:
-        """Return each pair's score before calibration. Larger means more alike."""
-        pairs = self._checked(X)
-        vectors = self._vectors(pairs.faces)
-        return self._similarity(vectors, self._times_metric(vectors), pairs.index)
+    def encode(self, pairs: Pairs) -> Templates:
+        """Return each face's template. Its embedding is as long as its features are."""
+        return self._templates(self._checked(pairs).faces)
+
+    def compare(self, first: Templates, second: Templates, index: Array | None = None) -> Array:
+        """Return the similarities of the templates in ``index``, or of all against all."""
+        products = dot_products(first.mapped, second.vectors, index)
+        return self._normalized(products, first, second, index)
 
     def transform(self, X: Any) -> Pairs:
         """Map the faces to the learned space, where a pair's dot product is ``a' M b``."""
         pairs = self._checked(X)
         return pairs.with_faces(self._project(self._vectors(pairs.faces)))
 
-    def embed(self, pairs: Pairs) -> Array:
-        """Return each face's vector in the learned space, scaled by its features' length."""
-        return self.transform(pairs).faces * lengths(pairs.faces)
+    def _templates(self, faces: Array) -> Templates:
+        return Templates(
+            vectors=self._vectors(faces, working_type(faces)),
+            length=lengths(faces),
+            mapped=lambda t: self._times_metric(t.vectors),
+            standing=lambda t: self._standing(t.vectors),
+            embedding=lambda t: self._project(t.vectors) * t.length,
+        )
 
     def _learn(self, pairs: Pairs, kin: Array) -> Array | float:
         """Fit ``M``, and return by how much each pair's ``a' M b`` gained from being fitted."""
@@ -111,42 +118,26 @@ class MetricClassifier(PairClassifier, PairTransformer):
             self.cohort_mean_ = mapped.mean(axis=0)
             self.cohort_spread_ = covariance_root(mapped - self.cohort_mean_)
 
-    def _standing(self, vectors: Array) -> _Standing:
+    def _standing(self, vectors: Array) -> Array:
+        """Return each face's scale and offset against the training faces, as two rows."""
         halves = np.full(len(vectors), 0.5, vectors.dtype)
-        if not self.normalize:
-            return _Standing(halves, np.zeros_like(halves))
         if self.normalize == "nearest":
-            return _Standing(halves, halves * nearest_means(vectors, self.cohort_))
+            return np.array([halves, halves * nearest_means(vectors, self.cohort_)])
         mean, root = self.cohort_mean_, self.cohort_spread_
         least = max(_LEAST_VARIANCE * float(np.vdot(root, root)) / len(mean), 1e-12)
         scale = halves / np.sqrt(score_variances(vectors, root.astype(vectors.dtype)) + least)
-        return _Standing(scale, vectors @ mean.astype(vectors.dtype) * scale)
+        return np.array([scale, vectors @ mean.astype(vectors.dtype) * scale])
 
-    def _similarity(
-        self, vectors: Array, mapped: Array, index: Array, optimism: Array | float = 0.0
+    def _normalized(
+        self, products: Array, first: Templates, second: Templates, index: Array | None
     ) -> Array:
-        (scale, offset), (a, b) = self._standing(vectors), index.T
-        product = paired_dot(mapped, vectors, index) - optimism
-        return product * (scale[a] + scale[b]) - offset[a] - offset[b]
-
-    def scorer(self, first: Pairs) -> Scorer:
-        """Return a function that scores all of ``first`` with other faces, by one product."""
-        ours = self._vectors(self._checked(first).faces)
-        a, mapped = self._standing(ours), self.slope_ * self._times_metric(ours)
-        bias = self.slope_ * (a.offset + self.threshold_)
-
-        def score(second: Pairs) -> Array:
-            dtype = float_type(second.faces)
-            theirs = self._vectors(self._checked(second).faces, dtype)
-            scores = mapped.astype(dtype) @ theirs.T
-            if self.normalize:
-                b = self._standing(theirs)
-                scores *= a.scale.astype(dtype)[:, None] + b.scale
-                scores -= self.slope_ * b.offset
-            scores -= bias.astype(dtype)[:, None]
-            return scores
-
-        return score
+        """Turn each ``a' M b`` into ``a' M b * (scale_a + scale_b) - offset_a - offset_b``."""
+        if self.normalize:
+            ours, theirs = first.standing.astype(products.dtype), second.standing
+            products *= np.add(*sides_of(ours[0], theirs[0], index))
+            for offsets in sides_of(ours[1], theirs[1], index):
+                products -= offsets
+        return products
 
 
 class CosineClassifier(MetricClassifier):

@@ -10,16 +10,14 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.utils import Bunch
 
-from .._classifiers.base import pair_scores
 from .._models.file import is_model_file, load
 from .._models.pretrained import load_pretrained
 from .._pairs.pairs import unpaired
-from .._pairs.pipelines import entry_steps
-from .._pairs.steps import ImageTransformer
+from .._scoring.parts import ModelParts, log_odds
 from ..datasets import load_pairs
 from ..datasets._bunch import without_faces
+from ..datasets._data import KinshipData
 from ..datasets._folders import scan_folder
 from ..exceptions import UnusableFacesError
 from ..preprocessing import FaceCropper, add_cropper
@@ -49,7 +47,7 @@ def load_model(path: str | None, args: Namespace) -> Any:
 
 
 def choose_detector(model: Any, args: Namespace) -> Any:
-    for step in entry_steps(model):
+    for step in ModelParts(model).entry_steps:
         if args.detector and isinstance(step, FaceCropper):
             step.set_params(detector=args.detector)
     return model
@@ -69,7 +67,7 @@ def listed_photos(names: list[str]) -> list[str]:
 def unusable(model: Any, faces: Any, args: Namespace) -> dict[int, str]:
     """Name each face that a fitted model cannot judge, and return the reasons by their rows."""
     try:
-        pair_scores(model, unpaired(faces, cropped=args.cropped))
+        log_odds(model, unpaired(faces, cropped=args.cropped))
     except UnusableFacesError as error:
         note_left_out({faces[i]: reason for i, reason in error.problems.items()})
         return error.problems
@@ -87,12 +85,12 @@ def persons_photos(name: str, model: Any, args: Namespace) -> list[str]:
     return [photo for i, photo in enumerate(photos) if i not in problems]
 
 
-def load_usable_pairs(path: str, model: Any, args: Namespace) -> Bunch:
+def load_usable_pairs(path: str, model: Any, args: Namespace) -> KinshipData:
     """Load a list or a folder without the photos that an unfitted model cannot use."""
     data = load_pairs(path, root=args.root, cropped=args.cropped, random_state=args.seed)
     try:
-        for step in entry_steps(model):
-            if isinstance(step, ImageTransformer):
+        for step in ModelParts(model).entry_steps:
+            if getattr(step, "role", "learn") != "learn":
                 clone(step).fit_transform(data.X)
     except UnusableFacesError as error:
         note_left_out({data.paths[i]: reason for i, reason in error.problems.items()})

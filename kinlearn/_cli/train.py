@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils import Bunch
 
-from .._classifiers.calibration.correction import CorrectedClassifier
+from .._classifiers.corrected import CorrectedClassifier
 from .._models.file import save
 from .._models.pretrained import PRETRAINED_TERMS, load_pretrained
 from .._models.recipes import make_verifier
 from .._names import DATASETS
-from .._pairs.pipelines import with_steps_before
+from .._scoring.parts import ModelParts
 from .._utils.files import check_output
+from ..datasets._data import KinshipData
 from ..datasets._registry import load_protocol
 from ..evaluation._benchmark import Benchmark, run_benchmark
 from ..preprocessing import add_cropper
@@ -27,13 +27,15 @@ _CORRECTION = "the corrected pretrained model"
 def _model(recipe: str, dataset: str | None, args: Namespace) -> Any:
     if recipe == _CORRECTION:
         base = load_pretrained()
-        model = with_steps_before(base.steps[:1], CorrectedClassifier(FrozenEstimator(base[1:])))
+        model = ModelParts(CorrectedClassifier(FrozenEstimator(base[1:]))).with_steps_before(
+            base.steps[:1]
+        )
     else:
         model = add_cropper(make_verifier(recipe, dataset=dataset, look_alikes=True))
     return choose_detector(model, args)
 
 
-def _fit(model: Any, recipe: str, sets: dict[str, Bunch]) -> Benchmark | None:
+def _fit(model: Any, recipe: str, sets: dict[str, KinshipData]) -> Benchmark | None:
     """Fit the model, and return its cross-validated result where there is one."""
     if "validation" in sets:
         model.fit(sets["train"].X, sets["train"].y)

@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .._classifiers.base import pair_scores
-from .._classifiers.matrix import scorer_for
 from .._faces.images import IMAGE_SUFFIXES
 from .._pairs.pairs import Pairs, split_number, unpaired
+from .._scoring.parts import ModelParts, log_odds
 from .._tasks.persons import score_persons
 from .._utils.files import check_output, write_text
 from .._utils.spreadsheets import CSV_SUFFIXES
@@ -33,11 +32,12 @@ def _questions(names: list[str], root: str | None) -> Questions:
 def _judge_two(model: Any, names: list[str], args: Namespace) -> Meaning:
     if not any(Path(name).is_dir() for name in names):
         pair = Pairs(names, [[0, 1]], cropped=args.cropped)
-        return Meaning.of(model, pair_scores(model, pair)[0])
+        return Meaning.of(model, log_odds(model, pair)[0])
     first, second = (persons_photos(name, model, args) for name in names)
-    (log_odds,) = score_persons(model, [first], [second], cropped=args.cropped)
-    ours, theirs = (unpaired(photos, cropped=args.cropped) for photos in (first, second))
-    return Meaning.of(model, log_odds, best_pair=scorer_for(model, ours)(theirs).max())
+    (score,) = score_persons(model, [first], [second], cropped=args.cropped)
+    parts = ModelParts(model)
+    ours, theirs = (parts.encode(unpaired(p, cropped=args.cropped)) for p in (first, second))
+    return Meaning.of(model, score, best_pair=parts.compare(ours, theirs).max())
 
 
 def _judge_list(model: Any, pairs: Pairs, args: Namespace) -> tuple[Array, dict[int, str]]:
@@ -78,7 +78,7 @@ def run(args: Namespace) -> None:
         text, encoding = answer_text(questions, probabilities, problems), questions.encoding
     else:
         of_persons = any(Path(name).is_dir() for name in names)
-        text = "\n".join(meaning.sentences(of_persons=of_persons)) + "\n"
+        text = "\n".join(meaning.sentences(model, of_persons=of_persons)) + "\n"
     if args.output:
         write_text(args.output, text, encoding)
     else:

@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from .._classifiers.calibration.scale import Rated
-from .._classifiers.matrix import split_steps
+from .._scoring.parts import ModelParts
 
 CAVEAT = "This is resemblance, at even odds beforehand. It is no evidence of parentage."
 
@@ -22,23 +21,22 @@ class Meaning(NamedTuple):
     @classmethod
     def of(cls, model: Any, log_odds: float, *, best_pair: float | None = None) -> "Meaning":
         """``best_pair`` is the highest log-odds of two single photos, if there are several."""
-        scorer, probability = split_steps(model)[1], float(expit(log_odds))
-        if not isinstance(scorer, Rated):
-            return cls(probability, np.nan, np.nan, False)
+        scorer, probability = ModelParts(model).scorer, float(expit(log_odds))
         strangers, relatives = map(float, scorer.rates(log_odds))
         is_one = scorer.same_person(log_odds if best_pair is None else best_pair)
         return cls(probability, strangers, relatives, bool(is_one))
 
-    def sentences(self, *, of_persons: bool) -> list[str]:
+    def sentences(self, model: Any, *, of_persons: bool) -> list[str]:
         lines = [f"Probability of kinship: {self.probability:.3f}"]
         if self.same_person:
             lines.append(
                 "These are probably one person, or identical twins, and not two relatives."
             )
         if not np.isnan(self.strangers_as_high):
+            alike = " who look broadly alike" if ModelParts(model).scorer.look_alikes else ""
             lines.append(
                 f"{'With one photo each, a' if of_persons else 'A'} score this high is reached by "
-                f"{in_100(self.strangers_as_high)} pairs of strangers who look broadly alike, "
+                f"{in_100(self.strangers_as_high)} pairs of strangers{alike}, "
                 f"and by {in_100(self.relatives_as_high)} pairs of relatives."
             )
         return [*lines, CAVEAT]

@@ -9,11 +9,11 @@ import numpy as np
 from .._networks.files import PINS, NetworkFile, pinned_network
 from .._utils.typing import Array, Source
 from . import cascade, detection
-from .condition import fault_of
 from .crops import looks_like_crop
 from .decoding import FaceError
 from .framing import Framing, align, is_inside, locate
 from .images import Photo, resized
+from .quality import fault_of
 
 NO_FACE = "shows no face that the detector can find"
 _NEGATIVE = "looks like a photographic negative: invert it in an editor"

@@ -9,9 +9,14 @@ import numpy as np
 import sklearn
 from sklearn.base import BaseEstimator
 
+from .._classifiers.normalization.appearance import AppearanceMixture
+from .._classifiers.normalization.normalizer import ScoreNormalizer
+from .._classifiers.normalization.quality import QualityOffset
+from .._scoring.calibration import Calibration
 from .._utils.stored import Stored
 
 _OUR_MODULES = ("", ".features", ".preprocessing", ".model_selection")
+RECORDS = (Calibration, ScoreNormalizer, AppearanceMixture, QualityOffset)
 _SEARCHES = ("GridSearchCV", "RandomizedSearchCV")
 _SPLITTERS = (
     *("KFold", "StratifiedKFold", "GroupKFold", "StratifiedGroupKFold", "PredefinedSplit"),
@@ -47,7 +52,10 @@ _LEFT_OUT = (
 
 @cache
 def known_class(name: str) -> Any:
-    """Return the estimator or splitter of kinlearn or scikit-learn with this name, or None."""
+    """Return kinlearn's or scikit-learn's estimator, splitter or record of this name, or None."""
+    for record in RECORDS:
+        if record.__name__ == name:
+            return record
     for place, names in _SCIKIT_LEARN_MODULES.items():
         if name in names:
             return getattr(import_module(f"sklearn.{place}"), name, None)
@@ -62,6 +70,8 @@ def known_class(name: str) -> Any:
 
 def state_of(value: Any) -> dict[str, Any]:
     """Return what a file holds of an instance of a known class."""
+    if isinstance(value, RECORDS):
+        return value._asdict()
     if isinstance(value, Stored):
         state = value._stored_state()
     else:
@@ -75,6 +85,8 @@ def state_of(value: Any) -> dict[str, Any]:
 
 def from_state(cls: Any, state: dict[str, Any]) -> Any:
     """Undo ``state_of``."""
+    if cls in RECORDS:
+        return cls(**state)
     if issubclass(cls, Stored):
         return cls._from_stored(state)
     # Parameters that scikit-learn has added since get its defaults, which keep old behaviour.

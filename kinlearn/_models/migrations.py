@@ -10,7 +10,7 @@ from typing import Any
 
 State = dict[str, Any]
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 def _state(node: Any) -> State:
@@ -25,8 +25,7 @@ def _frozen_from_1(state: State) -> State:
     """Version 1 wrote a frozen DSMM's state as that of the wrapper."""
     if "estimator" in state:
         return state
-    net = {"class": "DSMMClassifier", "state": _node(state)}
-    return {"estimator": _upgraded(net, _FROM_VERSION[1])}
+    return {"estimator": _upgraded(_record("DSMMClassifier", state), _FROM_VERSION[1])}
 
 
 def _dsmm_from_1(state: State) -> State:
@@ -48,6 +47,37 @@ def _deep_features_from_1(state: State) -> State:
     return {"channels": None, "pixel_range": None, **state}
 
 
+def _record(name: str, state: State) -> Any:
+    return {"class": name, "state": _node(state)}
+
+
+def _classifier_from_2(state: State) -> State:
+    """A slope and a threshold, or a ``scale_``, became the record ``calibration_``."""
+    if "slope_" in state:
+        line = {"slope": state.pop("slope_"), "threshold": state.pop("threshold_")}
+        state["calibration_"] = _record("Calibration", line)
+    if "scale_" in state:
+        state["calibration_"] = _record("Calibration", _state(state.pop("scale_")))
+    if judge := state.pop("judge_", None):
+        looks, allowance = _state(judge)["looks"], _state(judge)["allowance"]
+        parts = {
+            "appearance": _record("AppearanceMixture", _state(looks)),
+            "quality": allowance and _record("QualityOffset", _state(allowance)),
+        }
+        state["normalizer_"] = _record("ScoreNormalizer", parts)
+    return state
+
+
+def _dsmm_from_2(state: State) -> State:
+    if "fitted" in state:
+        state["fitted"] = _node(_classifier_from_2(_state(state["fitted"])))
+    return state
+
+
+_CLASSIFIERS_OF_2 = (
+    *("CosineClassifier", "SSMLClassifier", "SSMLClassifierCV", "NRMLClassifier"),
+    *("FusionClassifier", "CalibratedPipeline", "CorrectedClassifier"),
+)
 # For each old version, the classes whose state differs in the next one.
 _FROM_VERSION: dict[int, dict[str, Callable[[State], State]]] = {
     1: {
@@ -56,6 +86,7 @@ _FROM_VERSION: dict[int, dict[str, Callable[[State], State]]] = {
         "FaceCropper": _cropper_from_1,
         "FrozenEstimator": _frozen_from_1,
     },
+    2: {"DSMMClassifier": _dsmm_from_2, **dict.fromkeys(_CLASSIFIERS_OF_2, _classifier_from_2)},
 }
 
 

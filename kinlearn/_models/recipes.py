@@ -6,11 +6,11 @@ from sklearn.pipeline import Pipeline, make_pipeline
 
 import kinlearn
 
-from .._classifiers.calibration.pipeline import CalibratedPipeline
+from .._classifiers.calibrated import CalibratedPipeline, compare_settings
 from .._classifiers.fusion import FusionClassifier
 from .._classifiers.ssml import SSMLClassifier
 from .._names import DATASETS, RECIPES
-from .._pairs.pipelines import as_steps
+from .._scoring.parts import ModelParts
 from .._utils.parameters import check_option
 from ..features import HOG, LBP, ColorHistogram, DeepFeatures
 from ..preprocessing import ChannelWhitening, IntraClassWhitening, add_cropper
@@ -121,4 +121,7 @@ def make_verifier(
     look_alikes = recipe == "ssml-face" if look_alikes is None else look_alikes
     if recipe in _SELF_CALIBRATING and not look_alikes:
         return model
-    return CalibratedPipeline(as_steps(model), look_alikes=look_alikes)
+    parts = ModelParts(model)
+    if look_alikes:
+        parts.final_step.set_params(**compare_settings(parts.final_step))
+    return CalibratedPipeline(parts.named_steps, look_alikes=look_alikes)

@@ -17,7 +17,7 @@ from .._networks.files import NetworkFile
 from .._utils.extras import require_extra
 from .._utils.stored import NOT_STORED
 from .._utils.typing import Array
-from .classes import from_state, known_class, state_of
+from .classes import RECORDS, from_state, known_class, state_of
 
 _MIDDLING, _LARGE = 2**16, 2**20
 
@@ -60,7 +60,7 @@ class Encoder:
             return value
         if isinstance(value, list):
             return [self(item) for item in value]
-        if isinstance(value, tuple | range):
+        if isinstance(value, tuple | range) and type(value) not in RECORDS:
             return {"tuple": self(list(value))}
         if isinstance(value, dict):
             return {"dict": [self([key, item]) for key, item in value.items()]}

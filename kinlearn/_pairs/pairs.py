@@ -2,12 +2,14 @@
 
 import os
 import re
+from collections.abc import Sequence
 from typing import Any, TypeGuard
 
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image
 
-from .._utils.typing import Array, PathLike
+from .._utils.typing import Array, PathLike, Source
 
 
 class CropPath(str):
@@ -78,10 +80,10 @@ def _layout(face: Any) -> tuple[Any, ...]:
     return (face.shape, face.dtype if face.ndim > 1 else None)
 
 
-def join_faces(*groups: Array) -> Any:
+def join_faces(*groups: Array) -> Array:
     """Concatenate faces, without stacking images of different types or sizes."""
     layouts = {(g.shape[1:], g.dtype if g.ndim != 2 else None) for g in groups}
-    return np.concatenate(groups) if len(layouts) == 1 else [f for g in groups for f in g]
+    return np.concatenate(groups) if len(layouts) == 1 else as_faces([f for g in groups for f in g])
 
 
 def split_number(face: Any) -> tuple[Any, int | None]:
@@ -213,6 +215,11 @@ class Pairs:
         return f"<Pairs: {len(self)} pairs of {len(self.faces)} faces, shape {self.shape}>"
 
 
+# What users pass as X, and as a list of single faces.
+PairsLike = Pairs | ArrayLike | Sequence[Sequence[Source]]
+FacesLike = ArrayLike | Sequence[Source]
+
+
 def unpaired(faces: Any, *, cropped: bool = False) -> Pairs:
     """Pair each face with itself, so that single faces can pass through pair steps."""
     if isinstance(faces, Pairs):
@@ -225,3 +232,10 @@ def known_crops(pairs: Pairs) -> list[bool]:
     if pairs.cropped or pairs.faces.dtype != object:
         return [pairs.cropped] * len(pairs.faces)
     return [isinstance(face, CropPath) for face in pairs.faces]
+
+
+def face_list(faces: FacesLike, name: str) -> Array:
+    array = as_faces(faces)
+    if array.ndim == 0 or len(array) == 0 or (array.ndim == 1 and array.dtype != object):
+        raise ValueError(f"{name} must be a list of one or more faces, not of shape {array.shape}.")
+    return array

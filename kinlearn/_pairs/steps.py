@@ -13,7 +13,32 @@ from .validation import as_image_pairs
 
 
 class PairTransformer(Stored, TransformerMixin, BaseEstimator):
-    """A step whose output is ``Pairs``."""
+    """The base of the steps that map ``Pairs`` to ``Pairs``, each face by itself.
+
+    A subclass supplies ``transform``, and ``fit`` if it learns. :doc:`/extending` is the guide.
+
+    Attributes
+    ----------
+    role : {"learn", "extract", "crop"}
+        A step that learns nothing from the data says "extract", and may then be applied once
+        before cross-validation. "crop" is for :class:`~kinlearn.preprocessing.FaceCropper`.
+
+    Examples
+    --------
+    >>> from kinlearn.base import PairTransformer, as_pairs
+    >>> class Halve(PairTransformer):
+    ...     def transform(self, X):
+    ...         pairs = as_pairs(X)
+    ...         return pairs.with_faces(pairs.faces / 2)
+    >>> Halve().fit_transform([[[2.0], [4.0]]]).faces.ravel()
+    array([1., 2.])
+    """
+
+    role = "learn"
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Return the step, which learns nothing from ``X``."""
+        return self
 
     def set_output(self, *, transform: str | None = None) -> Self:
         """Leave the output as ``Pairs``, and warn if a table is asked for.
@@ -29,11 +54,6 @@ class PairTransformer(Stored, TransformerMixin, BaseEstimator):
             )
         return self
 
-    def transform_quickly(self, pairs: Pairs) -> Pairs:
-        """Like ``transform``, for a search: in no more precision than the faces have."""
-        result: Pairs = self.transform(pairs)
-        return result
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.three_d_array = True
@@ -46,11 +66,7 @@ class ImageTransformer(PairTransformer):
     One that wants face crops says which by its property ``input_framing``.
     """
 
-    gives_crops = False
-
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Return the step, which learns nothing from ``X``."""
-        return self
+    role = "extract"
 
     def transform(self, X: Any) -> Any:
         """Transform each distinct face once.

@@ -65,7 +65,19 @@ def _is_pair(row: Any) -> bool:
 
 
 def as_pairs(X: Any) -> Pairs:
-    """Turn any accepted form of ``X`` into ``Pairs`` without unused or non-finite faces."""
+    """Turn any accepted form of ``X`` into ``Pairs``, with each distinct face once.
+
+    Parameters
+    ----------
+    X : Pairs or array-like
+        Pairs of faces, in any of :doc:`the forms </pairs>`. NaN and infinity are refused.
+
+    Examples
+    --------
+    >>> from kinlearn.base import as_pairs
+    >>> as_pairs([["mum.jpg", "son.jpg"], ["dad.jpg", "son.jpg"]]).index.tolist()
+    [[0, 1], [2, 1]]
+    """
     if isinstance(X, Pairs):
         pairs: Pairs = X[:]
     else:

@@ -10,9 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.utils import check_scalar
 
-from .._classifiers.matrix import scorer_for
 from .._pairs.pairs import as_faces, is_encoded, is_file, split_number, unpaired
-from .._pairs.pipelines import split_croppers, unwrapped
+from .._scoring.parts import ModelParts
 from .._utils.typing import Array
 from .._utils.workers import beside_workers, using_workers
 from ..preprocessing import FaceCropper, add_cropper
@@ -35,11 +34,19 @@ class AlbumSearch(NamedTuple):
 
 
 def _split_cropper(model: Any, cropped: bool) -> tuple[FaceCropper, Any]:
-    """Return a model's cropper, or the one that it needs, and the rest of it."""
-    croppers, rest = split_croppers(unwrapped(add_cropper(model, keep_crops=cropped)))
-    if len(croppers) != 1:
-        raise ValueError("The model must have one FaceCropper, as the first step of a pipeline.")
-    return croppers[0], rest
+    """Return a model's cropper, or the one that it needs, and the model without it."""
+    parts = ModelParts(add_cropper(model, keep_crops=cropped))
+    croppers = [step for step in parts.entry_steps if isinstance(step, FaceCropper)]
+    is_one = (
+        len(croppers) == len(parts.entry_steps) and len({c._cropping().key for c in croppers}) == 1
+    )
+    if not is_one:
+        raise ValueError(
+            "Each face is cut out once, so all of the model's parts must share one cropper."
+        )
+    return croppers[0], parts.changed(
+        lambda step, _: None if isinstance(step, FaceCropper) else step
+    )
 
 
 def search_album(
@@ -89,7 +96,8 @@ def search_album(
     photos, left_out, n_faces = as_faces(photos), {}, 0
     with using_workers(n_jobs), beside_workers(n_jobs):
         probes = cropper.transform(unpaired(sources, cropped=cropped))
-        score = scorer_for(rest, probes)
+        parts = ModelParts(rest)
+        ours = parts.encode(probes)
 
         def usable() -> Iterator[Any]:
             for face, cut in cropper._all_cuts(photos, cropped):
@@ -102,7 +110,7 @@ def search_album(
         faces = usable()
         while block := list(islice(faces, _FACES_AT_ONCE)):
             crops = unpaired(np.stack([face.crop for face in block]), cropped=True)
-            scores = score(crops).mean(axis=0).tolist()
+            scores = parts.compare(ours, parts.encode(crops)).mean(axis=0).tolist()
             found = (Match(face.name, s, face.crop) for face, s in zip(block, scores, strict=True))
             best = nlargest(k, [*best, *found], key=lambda match: match.log_odds)
             n_faces += len(block)

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_scalar
 
-from .._classifiers.base import pair_scores
-from .._classifiers.matrix import scorer_for
-from .._pairs.pairs import Pairs, as_faces, join_faces
-from .._utils.arrays import blocks
+from .._pairs.pairs import Pairs, face_list, join_faces, unpaired
+from .._scoring.parts import ModelParts, log_odds
+from .._utils.arrays import blocks, single_precision
 from .._utils.typing import Array
 
 _SCORES_AT_ONCE = 2**19
@@ -17,19 +16,14 @@ _PROBES_AT_ONCE = 512
 _FACES_AT_ONCE = 8192
 
 
-def face_list(faces: Any, name: str) -> Array:
-    array = as_faces(faces)
-    if array.ndim == 0 or len(array) == 0 or (array.ndim == 1 and array.dtype != object):
-        raise ValueError(f"{name} must be a list of one or more faces, not of shape {array.shape}.")
-    return array
-
-
-def _best(estimator: Any, probes: Array, gallery: Array, k: int) -> Array:
-    n, score = len(probes), scorer_for(estimator, probes)
+def _best(model: ModelParts, probes: Array, gallery: Array, k: int, cropped: bool) -> Array:
+    n, ours = len(probes), model.encode(unpaired(probes, cropped=cropped))
     best, found = np.full((n, k), -np.inf), np.zeros((n, k), dtype=np.intp)
     step = min(_SCORES_AT_ONCE // n, _FACES_AT_ONCE)
     for start in range(0, len(gallery), step):
-        scores = score(gallery[start : start + step])
+        with single_precision():
+            theirs = model.encode(unpaired(gallery[start : start + step], cropped=cropped))
+        scores = model.scorer.compare(ours, theirs)
         bar = best[:, -1]
         if start < k <= scores.shape[1]:
             bar = np.partition(scores, -k)[:, -k]
@@ -45,20 +39,26 @@ def _best(estimator: Any, probes: Array, gallery: Array, k: int) -> Array:
     return found
 
 
-def _ranked(estimator: Any, probes: Array, gallery: Array, k: int) -> tuple[Array, Array]:
+def _ranked(
+    estimator: Any, probes: Array, gallery: Array, k: int, cropped: bool
+) -> tuple[Array, Array]:
     """Search quickly, then score what was found as ``decision_function`` does."""
-    found = np.sort(_best(estimator, probes, gallery, k))
+    found = np.sort(_best(ModelParts(estimator), probes, gallery, k, cropped))
     used, scores = np.unique(found), np.empty(found.shape)
     for rows in blocks(len(used), _FACES_AT_ONCE):
         part = used[rows]
         here = (part[0] <= found) & (found <= part[-1])
         index = np.column_stack([here.nonzero()[0], len(probes) + part.searchsorted(found[here])])
-        scores[here] = pair_scores(estimator, Pairs(join_faces(probes, gallery[part]), index))
+        scores[here] = log_odds(
+            estimator, Pairs(join_faces(probes, gallery[part]), index, cropped=cropped)
+        )
     order = np.argsort(-scores, kind="stable")
     return np.take_along_axis(found, order, 1), np.take_along_axis(scores, order, 1)
 
 
-def rank_gallery(estimator: Any, probes: Any, gallery: Any, k: int = 10) -> tuple[Array, Array]:
+def rank_gallery(
+    estimator: Any, probes: Any, gallery: Any, k: int = 10, *, cropped: bool = False
+) -> tuple[Array, Array]:
     """Find each probe's likeliest relatives in a gallery, in bounded memory.
 
     Parameters
@@ -69,6 +69,8 @@ def rank_gallery(estimator: Any, probes: Any, gallery: Any, k: int = 10) -> tupl
         Single faces, in the form that the estimator was fitted on.
     k : int, default=10
         The number of faces to return, capped at the size of the gallery.
+    cropped : bool, default=False
+        Whether every image is a face crop already.
 
     Returns
     -------
@@ -90,7 +92,7 @@ def rank_gallery(estimator: Any, probes: Any, gallery: Any, k: int = 10) -> tupl
     probes, gallery = face_list(probes, "probes"), face_list(gallery, "gallery")
     k = min(check_scalar(k, "k", Integral, min_val=1), len(gallery))
     parts = [
-        _ranked(estimator, probes[rows], gallery, k)
+        _ranked(estimator, probes[rows], gallery, k, cropped)
         for rows in blocks(len(probes), _PROBES_AT_ONCE)
     ]
     return np.vstack([index for index, _ in parts]), np.vstack([scores for _, scores in parts])

@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_consistent_length
 
-from .._classifiers.base import pair_scores
-from .._pairs.pairs import Pairs, join_faces
+from .._pairs.pairs import Pairs, face_list, join_faces
+from .._scoring.parts import log_odds
 from .._utils.typing import Array
-from .gallery import face_list
 
 
 def join_parents(father: Array, mother: Array) -> Array:
@@ -16,7 +15,9 @@ def join_parents(father: Array, mother: Array) -> Array:
     return (father + mother) / 2
 
 
-def score_triples(estimator: Any, fathers: Any, mothers: Any, children: Any) -> Array:
+def score_triples(
+    estimator: Any, fathers: Any, mothers: Any, children: Any, *, cropped: bool = False
+) -> Array:
     """Score each child against its supposed father and mother together.
 
     Parameters
@@ -25,6 +26,8 @@ def score_triples(estimator: Any, fathers: Any, mothers: Any, children: Any) -> 
         It scores the two pairs of each triple.
     fathers, mothers, children : array-like of shape (n_triples, ...)
         Single faces, in the form that the estimator was fitted on.
+    cropped : bool, default=False
+        Whether every image is a face crop already.
 
     Returns
     -------
@@ -46,4 +49,5 @@ def score_triples(estimator: Any, fathers: Any, mothers: Any, children: Any) -> 
     check_consistent_length(*groups)
     father, mother, child = np.arange(3 * len(groups[0])).reshape(3, -1)
     index = np.column_stack([np.concatenate([father, mother]), np.tile(child, 2)])
-    return join_parents(*pair_scores(estimator, Pairs(join_faces(*groups), index)).reshape(2, -1))
+    pairs = Pairs(join_faces(*groups), index, cropped=cropped)
+    return join_parents(*log_odds(estimator, pairs).reshape(2, -1))

@@ -1,6 +1,8 @@
 """Small steps on arrays that many modules take."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,12 +12,27 @@ from .typing import Array
 # This many numbers fit a core's cache.
 TILE = 2**16
 
+_searching = ContextVar("searching", default=False)
 _Rows = TypeVar("_Rows", bound=Any)
 
 
 def float_type(values: Array) -> np.dtype[Any]:
     """Return single precision where that holds these values, and otherwise double."""
     return np.result_type(values.dtype, np.float32)
+
+
+@contextmanager
+def single_precision() -> Iterator[None]:
+    """Let a search work in single precision on faces that come in it, which is twice as fast."""
+    token = _searching.set(True)
+    try:
+        yield
+    finally:
+        _searching.reset(token)
+
+
+def working_type(values: Array) -> np.dtype[Any]:
+    return float_type(values) if _searching.get() else np.dtype(float)
 
 
 def count_parts(length: int, most: int) -> int:
@@ -51,3 +68,17 @@ def paired_dot(left: Array, right: Array, index: Array) -> Array:
     left, right = np.ascontiguousarray(left), np.ascontiguousarray(right)
     chunks = (index[rows].T for rows in blocks(len(index), TILE // left.shape[1]))
     return np.concatenate([np.vecdot(left.take(a, 0), right.take(b, 0)) for a, b in chunks])
+
+
+def all_pairs(n_first: int, n_second: int) -> Array:
+    return np.indices((n_first, n_second)).reshape(2, -1).T
+
+
+def dot_products(left: Array, right: Array, index: Array | None) -> Array:
+    """Like ``paired_dot``. Without an index, all against all in the precision of ``right``."""
+    return left.astype(right.dtype) @ right.T if index is None else paired_dot(left, right, index)
+
+
+def sides_of(first: Array, second: Array, index: Array | None) -> tuple[Array, Array]:
+    """Lay out a number for each first and each second face as ``dot_products`` lays out pairs."""
+    return (first[:, None], second) if index is None else (first[index[:, 0]], second[index[:, 1]])

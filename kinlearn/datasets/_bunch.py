@@ -1,11 +1,9 @@
 """Completing a loader's pairs to a data set."""
 
 from collections.abc import Iterable
-from html import escape
 from typing import Any
 
 import numpy as np
-from sklearn.utils import Bunch
 
 from .._faces.copies import families_with_copies
 from .._faces.crops import read_crops
@@ -15,32 +13,8 @@ from .._pairs.negatives import draw_negatives
 from .._pairs.pairs import Pairs, known_crops
 from .._utils.parameters import own_generator
 from .._utils.typing import Array, Seed
-from ._base import first_few
+from ._data import KinshipData
 from ._folds import UNTESTED, deal_folds, fold_splits
-
-_RELATIONS_SHOWN = 12
-
-
-class KinshipData(Bunch):
-    """A ``Bunch`` that describes itself in a few lines."""
-
-    def _facts(self) -> dict[str, str]:
-        return {
-            "pairs": f"{len(self.y):,}, of which {np.count_nonzero(self.y > 0):,} are kin",
-            "faces": f"{len(self.X.faces):,} in {len(np.unique(self.X.families)):,} families",
-            "relations": first_few(np.unique(self.relation).tolist(), _RELATIONS_SHOWN),
-            "folds": str(len(self.cv)),
-            "fields": ", ".join(self),
-        }
-
-    def __repr__(self) -> str:
-        facts = (f"  {name}: {value}" for name, value in self._facts().items())
-        return "\n".join([self.name, *facts, *(f"  {note}" for note in self.notes)])
-
-    def _repr_html_(self) -> str:
-        rows = (f"<tr><th>{k}</th><td>{escape(v)}</td></tr>" for k, v in self._facts().items())
-        text = escape(" ".join([self.DESCR, *self.notes]))
-        return f"<b>{escape(self.name)}</b><table>{''.join(rows)}</table><p>{text}</p>"
 
 
 def join_copies(X: Pairs, kin: Array) -> tuple[Pairs, list[str]]:
@@ -77,7 +51,7 @@ def make_bunch(
     benchmark: str | None = None,
     headline: str = "balanced",
     notes: Iterable[str] = (),
-) -> Bunch:
+) -> KinshipData:
     """Complete a data set. Without ``y`` the pairs are kin, and without ``fold`` it deals folds.
 
     Non-kin pairs are drawn where there are none: in the whole set, or in a fold that was dealt.
@@ -118,7 +92,7 @@ def make_bunch(
     )
 
 
-def without_faces(data: Bunch, faces: list[int]) -> Bunch:
+def without_faces(data: KinshipData, faces: list[int]) -> KinshipData:
     """Return a data set without the pairs that hold these faces."""
     rows = np.flatnonzero(~np.isin(data.X.index, faces).any(axis=1))
     if len(np.unique(data.y[rows])) < 2:

@@ -4,7 +4,6 @@ import re
 from pathlib import Path
 
 import numpy as np
-from sklearn.utils import Bunch
 
 from .._faces.framing import KINFACEW, align
 from .._faces.images import Photo
@@ -12,6 +11,7 @@ from .._pairs.pairs import Pairs
 from .._utils.typing import Array, PathLike, Seed
 from ._base import TERMS, crop_paths, get_data_home, require
 from ._bunch import join_copies, make_bunch
+from ._data import KinshipData
 
 PAGE = "http://chenlab.ece.cornell.edu/projects/KinshipVerification/"
 
@@ -38,7 +38,7 @@ def _eye_positions(folder: Path) -> dict[str, Array]:
     return eyes
 
 
-def load_cornell(*, data_home: PathLike | None = None, random_state: Seed = 0) -> Bunch:
+def load_cornell(*, data_home: PathLike | None = None, random_state: Seed = 0) -> KinshipData:
     """Load Cornell KinFace, with dealt folds and drawn non-kin pairs.
 
     Faces listed in a ``groundtruth.txt`` are aligned by their eyes. This loader was written

@@ -11,12 +11,11 @@ from typing import Any
 import numpy as np
 from scipy.io import loadmat
 from scipy.io.matlab import MatReadError
-from sklearn.utils import Bunch
 
 from .._utils.arrays import float_type
 from .._utils.typing import Array
 from ._base import first_few
-from ._bunch import KinshipData
+from ._data import KinshipData
 
 _MISSING_SHOWN = 10
 
@@ -105,7 +104,7 @@ def _row_of(path: str, rows: dict[str, int]) -> int:
     return next((rows[name] for name in names if name in rows), -1)
 
 
-def with_embeddings(data: Bunch, embeddings: Any) -> Bunch:
+def with_embeddings(data: KinshipData, embeddings: Any) -> KinshipData:
     """Return a data set whose faces are your own vectors, matched by file name.
 
     A name matches a face whose path ends in it, with or without the suffix. Folders that all
@@ -148,5 +147,4 @@ def with_embeddings(data: Bunch, embeddings: Any) -> Bunch:
             f"The name {names[uses.argmax()]!r} fits {first_few(data.paths[rows == uses.argmax()])}"
             ". Give the names with their folders."
         )
-    images = data.get("images", data.X.faces)
-    return KinshipData(**{**data, "X": data.X.with_faces(vectors[rows]), "images": images})
+    return KinshipData(**data).with_vectors(vectors[rows])

@@ -5,13 +5,13 @@ import re
 from pathlib import Path
 
 import numpy as np
-from sklearn.utils import Bunch
 
 from .._pairs.pairs import Pairs
 from .._utils.parameters import own_generator
 from .._utils.typing import PathLike, Seed
 from ._base import TERMS, crop_paths, get_data_home, require
 from ._bunch import join_copies, make_bunch
+from ._data import KinshipData
 from ._members import PAGE, image_pairs, in_different_photos, sample_links
 from ._table import check_contradictions, read_pair_table
 
@@ -28,7 +28,7 @@ def load_fiw(
     pairs_per_link: int | None = 10,
     data_home: PathLike | None = None,
     random_state: Seed = 0,
-) -> Bunch:
+) -> KinshipData:
     """Load Families in the Wild, in five folds with no family in two.
 
     The Kaggle edition lists related members, in no order of age and with no relation type.

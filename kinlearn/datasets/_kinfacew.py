@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 from scipy.io import loadmat
 from scipy.io.matlab import MatReadError
-from sklearn.utils import Bunch
 
 from .._pairs.pairs import Pairs
 from .._utils.files import scratch_folder
@@ -21,6 +20,7 @@ from ._base import (
     number_faces,
 )
 from ._bunch import make_bunch
+from ._data import KinshipData
 from ._download import download, unpack
 
 PAGE = "https://www.kinfacew.com"
@@ -28,7 +28,7 @@ _FOLDERS = {"fd": "father-dau", "fs": "father-son", "md": "mother-dau", "ms": "m
 _CREDIT = "Cite Lu et al., Neighborhood Repulsed Metric Learning for Kinship Verification, 2012."
 
 
-def _read(folder: Path, relations: list[str], name: str) -> Bunch:
+def _read(folder: Path, relations: list[str], name: str) -> KinshipData:
     rows = []
     for relation in relations:
         file, images = (
@@ -84,7 +84,7 @@ def fetch_kinfacew(
     *,
     data_home: PathLike | None = None,
     download_if_missing: bool = True,
-) -> Bunch:
+) -> KinshipData:
     """Load KinFaceW-I or KinFaceW-II, with the official folds and non-kin pairs.
 
     It uses the folder or zip archive in the data home, and otherwise downloads the archive

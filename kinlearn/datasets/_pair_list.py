@@ -8,7 +8,6 @@ from itertools import chain
 from pathlib import Path
 
 import numpy as np
-from sklearn.utils import Bunch
 
 from .._pairs.balance import fair_rows
 from .._pairs.families import find_families, name_families
@@ -20,6 +19,7 @@ from .._utils.typing import Array, PathLike, Seed
 from ._albums import read_family_folders
 from ._base import crop_paths, number_faces
 from ._bunch import join_copies, make_bunch
+from ._data import KinshipData
 from ._members import family_of
 from ._table import PairTable, check_contradictions, read_pair_table
 
@@ -83,7 +83,7 @@ def load_pairs(
     cropped: bool = False,
     balance: bool = True,
     random_state: Seed = 0,
-) -> Bunch:
+) -> KinshipData:
     """Load a list of image pairs, or a folder of families.
 
     A list has the columns ``parent`` and ``child``, and may have ``label``, ``relation``,
@@ -154,7 +154,7 @@ def load_pairs(
     return data
 
 
-def save_pairs(data: Bunch, path: PathLike) -> None:
+def save_pairs(data: KinshipData, path: PathLike) -> None:
     """Write a data set's pairs, with labels and folds, as a list that ``load_pairs`` reads.
 
     Parameters

@@ -1,11 +1,10 @@
 """The data sets by the names that the command uses."""
 
-from sklearn.utils import Bunch
-
 from .._names import DATASETS
 from .._utils.parameters import check_option
 from .._utils.typing import PathLike
 from ._cornell import load_cornell
+from ._data import KinshipData
 from ._fiw import load_fiw
 from ._kinfacew import fetch_kinfacew
 from ._rfiw import load_rfiw
@@ -13,7 +12,7 @@ from ._synthetic import make_kin_faces
 from ._tskinface import load_tskinface
 
 
-def _load(name: str, data_home: PathLike | None, seed: int, different_photos: bool) -> Bunch:
+def _load(name: str, data_home: PathLike | None, seed: int, different_photos: bool) -> KinshipData:
     if name == "synthetic":
         return make_kin_faces(random_state=seed)
     if name.startswith("kinfacew"):
@@ -26,7 +25,7 @@ def _load(name: str, data_home: PathLike | None, seed: int, different_photos: bo
 
 def load_protocol(
     name: str, data_home: PathLike | None = None, seed: int = 0, *, different_photos: bool = False
-) -> dict[str, Bunch]:
+) -> dict[str, KinshipData]:
     """Return "data", with "train" and "validation" where the benchmark has such subsets."""
     check_option("The data set", name, DATASETS)
     if name != "rfiw":

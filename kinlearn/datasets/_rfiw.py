@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.utils import Bunch
 
 from .._pairs.pairs import Pairs
 from .._utils.parameters import check_option, own_generator
 from .._utils.typing import Array, PathLike, Seed
 from ._base import TERMS, crop_paths, get_data_home, number_faces, require
 from ._bunch import make_bunch
+from ._data import KinshipData
 from ._members import (
     PAGE,
     family_of,
@@ -104,7 +104,7 @@ def _pairs(names: list[str], index: Array, images: Path) -> Pairs:
     return Pairs(crop_paths(paths), face_of[index, 0], families if all(families) else None)
 
 
-def _with_spouses(data: Bunch, couples: Pairs, facts: dict[str, Any]) -> Bunch:
+def _with_spouses(data: KinshipData, couples: Pairs, facts: dict[str, Any]) -> KinshipData:
     """Add the couples as non-kin pairs, each in the fold of its family."""
     paths, index = number_faces([*data.paths[data.X.index], *couples.faces[couples.index]])
     families = np.array([*map(family_of, paths)])
@@ -131,7 +131,7 @@ def load_rfiw(
     root: PathLike | None = None,
     data_home: PathLike | None = None,
     random_state: Seed = 0,
-) -> Bunch:
+) -> KinshipData:
     """Load a subset of Recognizing Families in the Wild (RFIW, 2020 and 2021).
 
     The validation and test lists stay as they are published. The training list links persons,

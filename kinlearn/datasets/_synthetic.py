@@ -3,13 +3,14 @@
 from numbers import Integral
 
 import numpy as np
-from sklearn.utils import Bunch, check_scalar
+from sklearn.utils import check_scalar
 
 from .._pairs.pairs import Pairs
 from .._utils.parameters import check_number, own_generator
 from .._utils.typing import Seed
 from ._base import RELATIONS
 from ._bunch import make_bunch
+from ._data import KinshipData
 from ._drawing import N_GENES, N_SCENE, draw_face
 
 
@@ -20,7 +21,7 @@ def make_kin_faces(
     heritability: float = 0.7,
     same_photo: float = 0.0,
     random_state: Seed = 0,
-) -> Bunch:
+) -> KinshipData:
     """Draw synthetic parents and children, for tests, examples and trying things out.
 
     Shape and colour are inherited. Age, pose, expression and lighting are not. A score on

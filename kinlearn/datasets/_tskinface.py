@@ -4,7 +4,6 @@ import re
 from pathlib import Path
 
 import numpy as np
-from sklearn.utils import Bunch
 
 from .._pairs.families import find_families
 from .._pairs.pairs import Pairs
@@ -19,6 +18,7 @@ from ._base import (
     require,
 )
 from ._bunch import draw_inside_folds, make_bunch
+from ._data import KinshipData
 from ._folds import N_FOLDS
 
 PAGE = "https://parnec.nuaa.edu.cn/_upload/tpl/02/db/731/template731/pages/xtan/TSKinFace.html"
@@ -72,7 +72,7 @@ def load_tskinface(
     triples: bool = False,
     data_home: PathLike | None = None,
     random_state: Seed = 0,
-) -> Bunch:
+) -> KinshipData:
     """Load TSKinFace, with the official folds and drawn non-kin pairs.
 
     A family with a son and a daughter can lie in two official folds. ``cv`` therefore drops

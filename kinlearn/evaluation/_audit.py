@@ -8,22 +8,22 @@ from typing import Any
 import numpy as np
 from sklearn.pipeline import Pipeline, make_pipeline
 
-from .._classifiers.matrix import scorer_for
 from .._classifiers.metric import CosineClassifier
 from .._faces.copies import LIKELY, find_copies
 from .._faces.crops import read_crops
 from .._faces.framing import KINFACEW
 from .._pairs.balance import sample_rows
 from .._pairs.pairs import Pairs, known_crops
-from .._pairs.pipelines import crop_first
 from .._pairs.validation import holds_images
+from .._scoring.parts import ModelParts
 from .._utils.progress import showing_progress
 from .._utils.typing import Array, Split
+from ..datasets._data import KinshipData
 from ..features import ColorStatistics
 from ..preprocessing import IntraClassWhitening
-from ._dataset import Dataset, checked_splits, given_sets
 from ._evaluate import evaluate
 from ._formats import percent
+from ._guards import checked_splits, given_sets
 from ._result import Evaluation, notes_on
 from ._strangers import Strangers, kin_groups, look_alikes, nearest_strangers
 
@@ -97,24 +97,26 @@ class ShortcutAudit:
         return "\n".join(lines)
 
 
-def _crops(data: Dataset, estimator: Any, n_jobs: int | None) -> Pairs:
+def _crops(data: KinshipData, estimator: Any, n_jobs: int | None) -> Pairs:
     """Return the faces as small crops. Where they may be whole photos, the model's cropper cuts."""
-    images = data.images
+    images = data.pictures
     if not holds_images(images):
         raise ValueError("The audit needs images. with_embeddings keeps them beside your vectors.")
     if not all(known_crops(images)):
-        images = crop_first(estimator, images)[1]
+        images = ModelParts(estimator).crop(images)[1]
     crops = read_crops(images, KINFACEW.size, n_jobs)
     return Pairs(crops, images.index, images.families, cropped=True)
 
 
-def _colours(data: Dataset, crops: Pairs) -> Dataset:
-    return data._replace(X=ColorStatistics().transform(crops))
+def _colours(data: KinshipData, crops: Pairs) -> KinshipData:
+    return data.with_vectors(ColorStatistics().transform(crops).faces)
 
 
-def _colour_training(train: Dataset, estimator: Any, n_jobs: int | None) -> Dataset:
+def _colour_training(train: KinshipData, estimator: Any, n_jobs: int | None) -> KinshipData:
     kept = sample_rows(train.kin, _COLOUR_TRAINING_PAIRS, np.random.RandomState(0))
-    part = Dataset.of((train.images[kept], train.kin[kept]))._replace(benchmark=train.benchmark)
+    part = KinshipData.checked((train.pictures[kept], train.kin[kept])).replace(
+        benchmark=train.benchmark
+    )
     return _colours(part, _crops(part, estimator, n_jobs))
 
 
@@ -122,33 +124,34 @@ def _joined(parts: Iterable[Strangers]) -> Strangers:
     return Strangers(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _colour_matches(colours: Dataset, model: Any, groups: list[Array]) -> Strangers:
+def _colour_matches(colours: KinshipData, model: Any, groups: list[Array]) -> Strangers:
     """Choose the strangers' children who are as close to each parent in colour as its own."""
+    parts = ModelParts(model)
+    faces = parts.encode(colours.X)
 
     def gaps(parents: Array, children: Array) -> Array:
-        scores = scorer_for(model, colours.X.faces[parents])(colours.X.faces[children])
+        scores = parts.compare(faces[parents], faces[children])
         return np.abs(scores - scores.diagonal()[:, None])
 
     return nearest_strangers(colours, groups, gaps)
 
 
-def _with_strangers(data: Dataset, strangers: Strangers, splits: list[Split]) -> Dataset:
+def _with_strangers(data: KinshipData, strangers: Strangers, splits: list[Split]) -> KinshipData:
     """Add the strangers' pairs to the test folds, so that one fit serves every kind of test."""
     rows, n_pairs = strangers.rows, len(data.kin)
     index = np.vstack([data.X.index, np.column_stack([data.X.index[rows, 0], strangers.faces])])
     added = n_pairs + np.arange(len(rows))
-    return data._replace(
+    return data.replace(
         X=data.X.with_index(index),
-        images=data.images.with_index(index),
-        kin=np.append(data.kin, np.zeros(len(rows), dtype=bool)),
+        y=np.pad(data.y, (0, len(rows))),
         relation=np.append(data.relation, data.relation[rows]),
         fold=np.append(data.fold, data.fold[rows]),
-        splits=[(train, np.append(test, added[np.isin(rows, test)])) for train, test in splits],
+        cv=[(train, np.append(test, added[np.isin(rows, test)])) for train, test in splits],
     )
 
 
 def _against(
-    estimator: Any, data: Dataset, kinds: list[Strangers], splits: list[Split], **options: Any
+    estimator: Any, data: KinshipData, kinds: list[Strangers], splits: list[Split], **options: Any
 ) -> tuple[Evaluation, list[Evaluation | None]]:
     """Return the result on the listed pairs, and that against each kind of stranger."""
     result = evaluate(estimator, _with_strangers(data, _joined(kinds), splits), **options)
@@ -162,23 +165,25 @@ def _against(
     return replace(listed, notes=notes_on(data, listed.rows)), results
 
 
-def _splits(data: Dataset, others: dict[str, Dataset]) -> list[Split]:
+def _splits(data: KinshipData, others: dict[str, KinshipData]) -> list[Split]:
     everything = np.arange(len(data.kin))
     return [(everything[:0], everything)] if "train" in others else checked_splits(data, None)
 
 
-def _copies_across(data: Dataset, others: dict[str, Dataset]) -> Array:
+def _copies_across(data: KinshipData, others: dict[str, KinshipData]) -> Array:
     side, splits = np.full(len(data.X.faces), -1), _splits(data, others)
     for number, (_, test) in enumerate(splits):
         side[data.X.index[test]] = number
     for number, other in enumerate(others.values(), len(splits)):
         side = np.append(side, np.full(len(other.X.faces), number))
-    copies = find_copies(data.images, *(other.images for other in others.values()), sureness=LIKELY)
+    copies = find_copies(
+        data.pictures, *(other.pictures for other in others.values()), sureness=LIKELY
+    )
     return copies[side[copies[:, 0]] != side[copies[:, 1]]]
 
 
 def measure_shortcuts(
-    data: Dataset, estimator: Any, others: dict[str, Dataset], **options: Any
+    data: KinshipData, estimator: Any, others: dict[str, KinshipData], **options: Any
 ) -> ShortcutAudit:
     """Do all of the audit but the search for copies.
 
@@ -241,7 +246,7 @@ def audit_shortcuts(
     >>> [audit_shortcuts(make_kin_faces(100, same_photo=s)).flagged for s in (0, 1)]
     [False, True]
     """
-    target, others = Dataset.of(data), given_sets(train=train, validation=validation)
+    target, others = KinshipData.checked(data), given_sets(train=train, validation=validation)
     with showing_progress(progress):
         found = measure_shortcuts(
             target, estimator, others, per_relation=per_relation, n_jobs=n_jobs, progress=progress

@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-from sklearn.utils import Bunch
-
+from ..datasets._data import KinshipData
 from ._audit import ShortcutAudit, audit_shortcuts, measure_shortcuts
-from ._dataset import Dataset, given_sets
 from ._formats import format_table, percent
+from ._guards import given_sets
 from ._published import Published, published_beside
 from ._result import Evaluation
 
@@ -16,8 +15,8 @@ from ._result import Evaluation
 class Benchmark:
     """A run of ``kinlearn benchmark``. ``in_full`` says whether all of the audit is shown."""
 
-    data: Bunch
-    train: Bunch | None
+    data: KinshipData
+    train: KinshipData | None
     model: Any
     recipe: str
     result: Evaluation
@@ -93,13 +92,13 @@ class Benchmark:
 
 
 def run_benchmark(
-    data: Bunch,
+    data: KinshipData,
     model: Any,
     recipe: str,
     *,
     audit: bool = False,
-    train: Bunch | None = None,
-    validation: Bunch | None = None,
+    train: KinshipData | None = None,
+    validation: KinshipData | None = None,
     **options: Any,
 ) -> Benchmark:
     """Evaluate a model. The options are those of ``evaluate``, and ``audit`` adds the copies."""
@@ -107,6 +106,6 @@ def run_benchmark(
         found = audit_shortcuts(data, model, train=train, validation=validation, **options)
     else:
         others = given_sets(train=train, validation=validation)
-        found = measure_shortcuts(Dataset.of(data), model, others, **options)
+        found = measure_shortcuts(KinshipData.checked(data), model, others, **options)
     assert found.model is not None
     return Benchmark(data, train, model, recipe, found.model, found, audit)

@@ -7,9 +7,8 @@ import numpy as np
 from sklearn.metrics import auc
 from sklearn.utils.validation import check_is_fitted
 
-from .._classifiers.base import pair_scores
-from .._pairs.pipelines import final_step
 from .._pairs.validation import as_labels
+from .._scoring.parts import ModelParts, log_odds
 from .._utils.extras import require_extra
 from .._utils.typing import Array
 from ._metrics import roc
@@ -35,7 +34,7 @@ class Display:
 
 
 def _fitted(estimator: Any, attribute: str, kind: str) -> Any:
-    model = final_step(estimator)
+    model = ModelParts(estimator).final_step
     check_is_fitted(model)
     if not hasattr(model, attribute):
         raise TypeError(f"This plot needs {kind}, not {type(model).__name__}.")
@@ -141,7 +140,7 @@ class ScoreDistributionDisplay(Display):
     @classmethod
     def from_estimator(cls, estimator: Any, X: Any, y: Any, *, ax: Any = None) -> Self:
         """Plot a fitted model's scores of test pairs."""
-        return cls.from_predictions(y, pair_scores(estimator, X), ax=ax)
+        return cls.from_predictions(y, log_odds(estimator, X), ax=ax)
 
     def _draw(self, ax: Any) -> None:
         bins = np.histogram_bin_edges(self.scores, 30)

@@ -7,15 +7,16 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.parallel import Parallel, delayed
 
-from .._classifiers.base import PairClassifier, pair_scores
-from .._classifiers.calibration import adaptation
+from .._classifiers import adaptation
 from .._pairs.pairs import Pairs
-from .._pairs.pipelines import final_step, hoist_image_steps
 from .._pairs.validation import holds_images
+from .._scoring.parts import ModelParts, log_odds
+from .._scoring.scorer import PairClassifier
 from .._utils.progress import showing_progress, tracked
 from .._utils.typing import Array, Split
 from .._utils.workers import using_workers
-from ._dataset import Dataset, check_apart, checked_splits, given_sets
+from ..datasets._data import KinshipData
+from ._guards import check_apart, checked_splits, given_sets
 from ._metrics import calibrated, judged
 from ._result import Evaluation, assemble
 from ._setting import describe, training_setting
@@ -26,8 +27,8 @@ _Outcome = tuple[Array, Array, Array]
 
 def _outputs(model: Any, X: Pairs) -> Array:
     """Return the rows of scores, probabilities and decisions."""
-    scores = pair_scores(model, X)
-    if isinstance(final_step(model), PairClassifier):
+    scores = log_odds(model, X)
+    if isinstance(ModelParts(model).final_step, PairClassifier):
         return judged(scores)
     has_proba = hasattr(model, "predict_proba")
     probabilities = model.predict_proba(X)[:, 1] if has_proba else np.full(len(X), np.nan)
@@ -43,7 +44,7 @@ def _fit_and_score(estimator: Any, X: Pairs, kin: Array, split: Split) -> Array:
     return _outputs(_fit(estimator, X, kin, train), X[test])
 
 
-def _rows_of(relation: Any, data: Dataset, rows: Array, purpose: str) -> Array:
+def _rows_of(relation: Any, data: KinshipData, rows: Array, purpose: str) -> Array:
     """Return those of the rows that have this relation, where None stands for any."""
     if relation is None:
         return rows
@@ -55,19 +56,19 @@ def _rows_of(relation: Any, data: Dataset, rows: Array, purpose: str) -> Array:
     return rows
 
 
-def _relations(data: Dataset, rows: Array, per_relation: bool) -> list[Any]:
+def _relations(data: KinshipData, rows: Array, per_relation: bool) -> list[Any]:
     return np.unique(data.relation[rows]).tolist() if per_relation else [None]
 
 
 def _cross_validate(
-    estimator: Any, data: Dataset, splits: list[Split], per_relation: bool, n_jobs: int | None
+    estimator: Any, data: KinshipData, splits: list[Split], per_relation: bool, n_jobs: int | None
 ) -> _Outcome:
     jobs = [
         (number, (_rows_of(name, data, train, "training"), _rows_of(name, data, test, "test")))
         for number, (train, test) in enumerate(splits, 1)
         for name in _relations(data, test, per_relation)
     ]
-    _, rest, X = hoist_image_steps(estimator, data.X, n_jobs)
+    _, rest, X = ModelParts(estimator).hoist(data.X, n_jobs)
     results = Parallel(n_jobs, return_as="generator")(
         delayed(_fit_and_score)(rest, X, data.kin, split) for _, split in jobs
     )
@@ -77,7 +78,11 @@ def _cross_validate(
 
 
 def _test_apart(
-    estimator: Any, sets: dict[str, Dataset], per_relation: bool, adapt: bool, n_jobs: int | None
+    estimator: Any,
+    sets: dict[str, KinshipData],
+    per_relation: bool,
+    adapt: bool,
+    n_jobs: int | None,
 ) -> _Outcome:
     """Fit, calibrate and test on separate sets, with one set's features in memory at a time."""
     data = sets["data"]
@@ -91,13 +96,13 @@ def _test_apart(
     def fitted() -> list[Any]:
         if isinstance(estimator, FrozenEstimator):
             return [estimator.estimator] * len(relations)
-        _, rest, X = hoist_image_steps(estimator, sets["train"].X, n_jobs)
+        _, rest, X = ModelParts(estimator).hoist(sets["train"].X, n_jobs)
         jobs = [delayed(_fit)(rest, X, sets["train"].kin, r) for r in parts("train", "training")]
         results = Parallel(n_jobs if len(jobs) > 1 else 1, return_as="generator")(jobs)
         return list(tracked(results, "Fits", len(jobs)))
 
     def scored(role: str, rows: list[Array]) -> list[Array]:
-        X = hoist_image_steps(estimator, sets[role].X, n_jobs).X
+        X = ModelParts(estimator).hoist(sets[role].X, n_jobs)[2]
         used = [adaptation.adapt(model, X) for model in models] if adapt else models
         return [_outputs(model, X[part]) for model, part in zip(used, rows, strict=True)]
 
@@ -113,7 +118,7 @@ def _test_apart(
     return rows, fold, np.hstack(outputs)
 
 
-def _protocol(estimator: Any, sets: dict[str, Dataset]) -> str:
+def _protocol(estimator: Any, sets: dict[str, KinshipData]) -> str:
     text = "fitted beforehand"
     if not isinstance(estimator, FrozenEstimator):
         text = f"trained on {sets['train'].name or 'another data set'}"

@@ -5,12 +5,11 @@ from typing import Any, Self
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from .._classifiers.base import pair_scores
 from .._faces.crops import read_crops
 from .._faces.framing import KINFACEW
 from .._pairs.pairs import Pairs
-from .._pairs.pipelines import crop_first
 from .._pairs.validation import as_pairs
+from .._scoring.parts import ModelParts, log_odds
 from .._utils.typing import Array
 from ._displays import Display
 
@@ -46,7 +45,7 @@ class FaceRegionsDisplay(Display):
     @classmethod
     def from_estimator(cls, estimator: Any, first: Any, second: Any, *, ax: Any = None) -> Self:
         """Explain the score that a fitted model on images gives to one pair."""
-        estimator, pair = crop_first(estimator, as_pairs([[first, second]]))
+        estimator, pair = ModelParts(estimator).crop(as_pairs([[first, second]]))
         faces = read_crops(pair, _SIDE)[pair.index[0]]
         starts = np.arange(0, _SIDE - _PATCH + 1, _STRIDE)[:, None]
         bands = (starts <= np.arange(_SIDE)) & (np.arange(_SIDE) < starts + _PATCH)
@@ -60,7 +59,7 @@ class FaceRegionsDisplay(Display):
         ]
         n = len(masks)
         index = [(0, 1), *((2 + i, 1) for i in range(n)), *((0, 2 + n + i) for i in range(n))]
-        scores = pair_scores(estimator, Pairs(np.concatenate([faces, *hidden]), index))
+        scores = log_odds(estimator, Pairs(np.concatenate([faces, *hidden]), index))
         falls = (scores[0] - scores[1:]).reshape(2, n)
         return cls(faces, np.tensordot(falls, masks, 1) / masks.sum(axis=0)).plot(ax)
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from sklearn.base import clone
 
-from .._pairs.pipelines import final_step
+from .._scoring.parts import ModelParts
 from .._utils.files import write_text
 from .._utils.typing import PathLike
 from ._benchmark import Benchmark
@@ -43,7 +43,7 @@ def _picture(description: str, draw: Callable[..., Any]) -> str:
 
 
 def _model_pictures(findings: Benchmark, faces: bool) -> list[str]:
-    data, kind = findings.data, type(final_step(findings.model))
+    data, kind = findings.data, type(ModelParts(findings.model).final_step)
     displays: dict[str, Any] = {}
     if hasattr(kind, "support_"):
         displays = {"The learned matrix": MetricDisplay, "ADMM convergence": ConvergenceDisplay}

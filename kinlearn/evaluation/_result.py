@@ -12,9 +12,10 @@ from .. import __version__
 from .._tasks.triples import join_parents
 from .._utils.parameters import check_number, check_option
 from .._utils.typing import Array, PathLike
+from ..datasets._data import KinshipData
 from . import _metrics, _weights
-from ._dataset import Dataset, check_apart
 from ._formats import format_table
+from ._guards import check_apart
 from ._intervals import accuracy_interval
 from ._storage import read_fields, write_fields
 
@@ -101,11 +102,11 @@ class Evaluation:
         setting : str, default="scored elsewhere"
             How the model was trained, for tables to state.
         """
-        target = Dataset.of(data)
+        target = KinshipData.checked(data)
         rows = np.flatnonzero(target.fold >= 0)
         log_odds = _checked_scores(scores, target, rows)
         if validation is not None:
-            held_out = Dataset.of(validation[0])
+            held_out = KinshipData.checked(validation[0])
             check_apart({"validation": held_out, "data": target})
             reference = _checked_scores(validation[1], held_out, np.arange(len(held_out.kin)))
             log_odds = _metrics.calibrated(log_odds, reference, held_out.kin)
@@ -274,7 +275,7 @@ class Evaluation:
         return f"<b>{escape(self._heading())}</b>{table}<p>{escape(' '.join(self.notes))}</p>"
 
 
-def _checked_scores(scores: Any, data: Dataset, rows: Array) -> Array:
+def _checked_scores(scores: Any, data: KinshipData, rows: Array) -> Array:
     values = column_or_1d(scores, dtype=float)
     if len(values) != len(data.kin):
         raise ValueError(f"The data set holds {len(data.kin)} pairs, but got {len(values)} scores.")
@@ -283,14 +284,14 @@ def _checked_scores(scores: Any, data: Dataset, rows: Array) -> Array:
     return values[rows]
 
 
-def notes_on(data: Dataset, tested: Array) -> tuple[str, ...]:
+def notes_on(data: KinshipData, tested: Array) -> tuple[str, ...]:
     if n_untested := len(data.kin) - len(np.unique(tested)):
         return (*data.notes, f"{n_untested:,} of {len(data.kin):,} pairs were not tested.")
-    return data.notes
+    return tuple(data.notes)
 
 
 def assemble(
-    data: Dataset, rows: Array, fold: Array, outputs: Array, setting: str, model: str = ""
+    data: KinshipData, rows: Array, fold: Array, outputs: Array, setting: str, model: str = ""
 ) -> Evaluation:
     """Join the scores, probabilities and decisions of these rows with what the data set knows."""
     scores, probabilities, accepted = outputs

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn.utils import check_consistent_length
 
-from .._classifiers.matrix import scorer_for
 from .._pairs.families import label_codes
-from .._tasks.gallery import face_list
-from .._utils.arrays import blocks
+from .._pairs.pairs import face_list, unpaired
+from .._scoring.parts import ModelParts
+from .._scoring.templates import Persons
+from .._utils.arrays import blocks, single_precision
 from .._utils.typing import Array
 
 _SCORES_AT_ONCE, _FACES_AT_ONCE = 2**22, 8192
@@ -25,15 +25,17 @@ def _scoring(
     estimator: Any, photos: Array, probe: Array, gallery: Array, families: Array
 ) -> Callable[[], Iterable[_Block]]:
     """Return a function that goes through the gallery, with a probe's photos averaged."""
-    score, counts = scorer_for(estimator, photos), np.bincount(probe)
-    mean = sparse.csr_array((1 / counts[probe], (probe, np.arange(len(probe)))))
+    model = ModelParts(estimator)
+    ours = Persons(model.encode(unpaired(photos)), probe)
     step = int(np.clip(_SCORES_AT_ONCE // len(photos), 1, _FACES_AT_ONCE))
 
     def scored() -> Iterator[_Block]:
         for rows in blocks(len(gallery), step):
-            yield mean @ score(gallery[rows]), families[rows]
+            with single_precision():
+                theirs = model.encode(unpaired(gallery[rows]))
+            yield ours.averaging @ model.scorer.compare(ours.templates, theirs), families[rows]
 
-    if len(counts) * len(gallery) > _SCORES_KEPT:
+    if len(ours.sizes) * len(gallery) > _SCORES_KEPT:
         return scored
     kept = list(scored())
     return lambda: kept

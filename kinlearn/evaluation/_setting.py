@@ -5,24 +5,27 @@ from typing import Any
 from sklearn import config_context
 from sklearn.base import BaseEstimator
 
-from .._classifiers.base import PairClassifier
-from .._pairs.pipelines import all_parts, entry_steps, split_croppers, unwrapped
+from .._scoring.parts import ModelParts
+from .._scoring.scorer import PairClassifier
 
 _LONGEST_DESCRIPTION = 100_000
 
 
 def uses_outside_weights(estimator: Any) -> bool:
     """Tell whether any part of a model says, by ``outside_weights``, that it was pretrained."""
-    model = unwrapped(estimator)
-    entries = entry_steps(split_croppers(model)[1])
-    # A classifier that could take images has no backbone where other steps come before it.
-    parts = (p for p in all_parts(model) if p in entries or not isinstance(p, PairClassifier))
-    return any(getattr(part, "outside_weights", False) for part in parts)
+    steps = ModelParts(estimator).estimators
+    # A classifier that could take images has no backbone where features are extracted before it.
+    if any(getattr(step, "role", None) == "extract" for step in steps):
+        entries = ModelParts(estimator).entry_steps
+        steps = [step for step in steps if step in entries or not isinstance(step, PairClassifier)]
+    return any(getattr(step, "outside_weights", False) for step in steps)
 
 
 def training_setting(estimator: Any, *, on_images: bool) -> list[str]:
     """Name what the field asks a result to state, as far as the model declares it."""
-    negatives = {part.negatives for part in all_parts(estimator) if hasattr(part, "negatives")}
+    negatives = {
+        part.negatives for part in ModelParts(estimator).estimators if hasattr(part, "negatives")
+    }
     facts = []
     if negatives:
         listed = negatives == {"listed"}

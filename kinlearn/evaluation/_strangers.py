@@ -10,8 +10,8 @@ from sklearn.utils.extmath import randomized_svd
 from .._pairs.pairs import Pairs
 from .._utils.arrays import thinned
 from .._utils.typing import Array
+from ..datasets._data import KinshipData
 from ..features import LBP
-from ._dataset import Dataset
 
 _MAX_PAIRS = 1000  # For each relation of each fold.
 _COLOUR_GRID = 8
@@ -26,7 +26,7 @@ class Strangers(NamedTuple):
     faces: Array
 
 
-def kin_groups(data: Dataset, test: Array) -> list[Array]:
+def kin_groups(data: KinshipData, test: Array) -> list[Array]:
     """Return a test fold's kin rows by relation, thinned evenly where they are many."""
     kin = test[data.kin[test]]
     groups = (kin[data.relation[kin] == name] for name in np.unique(data.relation[kin]))
@@ -34,7 +34,7 @@ def kin_groups(data: Dataset, test: Array) -> list[Array]:
 
 
 def nearest_strangers(
-    data: Dataset, groups: Iterable[Array], gaps: Callable[[Array, Array], Array]
+    data: KinshipData, groups: Iterable[Array], gaps: Callable[[Array, Array], Array]
 ) -> Strangers:
     """Give each pair the child, of another family in its group, with the least of ``gaps``."""
     kept, strangers = [], []
@@ -72,7 +72,7 @@ def broad_appearance(crops: Pairs, rows: Array) -> Array:
     return places
 
 
-def look_alikes(data: Dataset, crops: Pairs, groups: list[Array]) -> Strangers:
+def look_alikes(data: KinshipData, crops: Pairs, groups: list[Array]) -> Strangers:
     """Choose the strangers who are nearest to each real child in broad appearance."""
     places = broad_appearance(crops, np.concatenate(groups))
     return nearest_strangers(data, groups, lambda _, child: cdist(places[child], places[child]))

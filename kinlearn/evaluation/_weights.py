@@ -6,10 +6,6 @@ from .._pairs.balance import fair_size
 from .._pairs.families import label_codes
 from .._utils.typing import Array
 
-# "balanced" pools the pairs, with the two classes counting the same and no family outweighing the
-# rest. The others are as benchmarks define them: the mean over "relations", or the "plain" share.
-HEADLINES = ("balanced", "relations", "plain")
-
 
 def cell_codes(*columns: Array) -> Array:
     """Give rows one number where they agree in every column."""

@@ -18,8 +18,8 @@ from .._faces.framing import FRAMINGS, MAX_SIZE, Framing, framing_for
 from .._names import DETECTORS
 from .._networks.files import NetworkFile, pinned_network
 from .._pairs.pairs import Pairs, as_faces, is_file, known_crops, object_array, split_number
-from .._pairs.pipelines import entry_steps, with_steps_before
 from .._pairs.steps import ImageTransformer
+from .._scoring.parts import ModelParts
 from .._utils.parameters import check_option
 from .._utils.typing import Array, Source
 
@@ -72,7 +72,7 @@ class FaceCropper(ImageTransformer):
     (1, 112, 112, 3)
     """
 
-    gives_crops = True
+    role = "crop"
     _local = (("eyes", None),)
     # The detector that a model file held. Otherwise it is fetched when a face needs it.
     _network: NetworkFile | None = None
@@ -192,9 +192,9 @@ def add_cropper(model: Any, **options: Any) -> Any:
     >>> add_cropper(make_verifier("ssml-lbp"), detector="cascade")[0]
     FaceCropper(detector='cascade', refuse_poor=True, size=64)
     """
-    steps = entry_steps(model)
+    steps = ModelParts(model).entry_steps
     if any(isinstance(step, FaceCropper) for step in steps):
         return model
     size, template = framing_for(steps)
     cropper = FaceCropper(size, framing=template, refuse_poor=True).set_params(**options)
-    return with_steps_before([("facecropper", cropper)], model)
+    return ModelParts(model).with_steps_before([("facecropper", cropper)])

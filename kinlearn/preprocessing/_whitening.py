@@ -16,7 +16,7 @@ from .._pairs.steps import PairTransformer
 from .._pairs.validation import as_labels, as_vector_pairs
 from .._solvers.pca import principal_axes, project, sign_of_largest
 from .._solvers.scatter import difference_covariance, whitening_matrix
-from .._utils.arrays import float_type
+from .._utils.arrays import working_type
 from .._utils.parameters import check_number
 from .._utils.typing import Array
 
@@ -150,16 +150,10 @@ class IntraClassWhitening(KinWhitening):
         return projected @ (sign * whitening).T
 
     def _apply(self, faces: Array) -> Array:
-        return project(faces, self.mean_, self.components_)
+        return project(faces, self.mean_.astype(working_type(faces)), self.components_)
 
     def recentred(self, pairs: Pairs) -> Self:
         """Return a copy that is centred on these faces."""
         step = copy(self)
         step.mean_ = self._checked(pairs).faces.mean(axis=0, dtype=float)
         return step
-
-    def transform_quickly(self, pairs: Pairs) -> Pairs:
-        """Like ``transform``, for a search: in no more precision than the faces have."""
-        pairs = self._checked(pairs)
-        dtype = float_type(pairs.faces)
-        return pairs.with_faces(project(pairs.faces, self.mean_.astype(dtype), self.components_))

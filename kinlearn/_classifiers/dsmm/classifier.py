@@ -16,12 +16,15 @@ from ..._pairs.families import find_families
 from ..._pairs.leakage import remember_training, warn_if_scored_on_training
 from ..._pairs.pairs import Pairs
 from ..._pairs.validation import as_labels, as_pairs, as_vector_pairs, holds_images
-from ..._utils.arrays import lengths, thinned
+from ..._scoring.calibration import Calibration
+from ..._scoring.scorer import PairClassifier
+from ..._scoring.templates import Templates
+from ..._utils.arrays import thinned
 from ..._utils.memory import check_memory
 from ..._utils.parameters import check_number, check_option, own_generator
 from ..._utils.stored import NOT_STORED
 from ..._utils.typing import Array, PathLike, Seed
-from ..base import PairClassifier, check_direction
+from ..direction import check_direction
 from .backbones import framing_of
 from .checkpoint import RunFile
 from .export import export_net, restore_net
@@ -31,7 +34,7 @@ from .model import COHORT_SIZE, RelationNetwork
 from .net import MiningNet
 from .precision import reduced_precision
 from .sampling import Cutting, LabelledPairs, TrainingSet
-from .scoring import backbone_maps, embed_faces, score_pairs
+from .scoring import backbone_maps, compare_faces, embed_faces, encode_faces, for_scoring
 
 # What "auto" means, for any other backbone and for SFace.
 _AUTO: dict[str, tuple[Any, Any]] = {
@@ -154,6 +157,12 @@ class DSMMClassifier(PairClassifier, MiningNet):
     """
 
     _stored = ("input_shape_", "seed_")
+    _compare_params = (
+        "symmetric",
+        "module__head",
+        "module__relation_units",
+        "module__hidden_units",
+    )
     _local = (("device", "auto"), ("checkpoint", None))
     _paths = (("module__weights", ("pretrained",)),)
 
@@ -247,17 +256,17 @@ class DSMMClassifier(PairClassifier, MiningNet):
         """Train for ``max_epochs`` more. It takes what ``fit`` does, and ignores ``classes``."""
         return self._train(X, y, trusted, afresh=not self.initialized_)
 
-    def pair_similarity(self, X: Any) -> Array:
-        """Return the network's logit for each pair."""
+    def encode(self, pairs: Pairs) -> Templates:
+        """Return each face's template, with the embedding that the head compares."""
         check_is_fitted(self)
-        return score_pairs(self.module_, self._read(X, reset=False), symmetric=self.symmetric)
+        return encode_faces(for_scoring(self.module_), self._read(pairs, reset=False).faces)
 
-    def embed(self, pairs: Pairs) -> Array:
-        """Return each face's embedding, which the relation network compares."""
-        check_is_fitted(self)
-        faces = self._read(pairs, reset=False).faces
-        embedded = embed_faces(self.module_, faces).flatten(1).cpu().double().numpy()
-        return embedded if self.module_.on_images else embedded * lengths(faces)
+    def compare(self, first: Templates, second: Templates, index: Array | None = None) -> Array:
+        """Return the network's logits for the templates in ``index``, or for all against all."""
+        if index is None:
+            return super().compare(first, second)
+        model = for_scoring(self.module_)
+        return compare_faces(model, first, second, index, symmetric=self.symmetric)
 
     def forward_iter(
         self, X: Any, training: bool = False, device: Any = "cpu"
@@ -268,7 +277,7 @@ class DSMMClassifier(PairClassifier, MiningNet):
         yield torch.tensor(self.pair_similarity(X), dtype=torch.float32, device=device)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "slope_")
+        return hasattr(self, "calibration_")
 
     def __repr__(self) -> str:
         defaults = type(self)().get_params(deep=False)
@@ -360,7 +369,7 @@ class DSMMClassifier(PairClassifier, MiningNet):
     def _forget(self) -> None:
         """Become unfitted, so that a run that failed does not pass for a model."""
         self.initialized_ = False
-        for name in ("slope_", "threshold_", "classes_", "n_features_in_"):
+        for name in ("calibration_", "classes_", "n_features_in_"):
             self.__dict__.pop(name, None)
 
     def _start(self, pairs: Pairs) -> None:
@@ -376,7 +385,7 @@ class DSMMClassifier(PairClassifier, MiningNet):
 
     def _learn(self, data: LabelledPairs, *, afresh: bool) -> None:
         self._check_callbacks()
-        self.slope_, self.threshold_ = 1.0, 0.0  # Callbacks may score before the calibration.
+        self.calibration_ = Calibration()  # Callbacks may score before the calibration.
         n_epochs = len(self.history) + self._setting("max_epochs")
         file = None
         if self.checkpoint is not None:
@@ -402,9 +411,10 @@ class DSMMClassifier(PairClassifier, MiningNet):
         reference = train if valid is None else valid
         if self.negatives != "listed":
             reference = with_more_negatives(reference, self.seed_)
-        scores = score_pairs(self.module_, reference, symmetric=self.symmetric)
+        faces = encode_faces(for_scoring(self.module_), reference.faces)
+        scores = self.compare(faces, faces, reference.index)
         self._check_finite(torch.as_tensor(scores))
-        self._calibrate(scores, reference.kin)
+        self.calibration_ = Calibration.fit(scores, reference.kin)
 
     def _stored_state(self) -> dict[str, Any]:
         return export_net(self)

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from copy import deepcopy
 from typing import Any
 
-import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -46,11 +45,7 @@ def as_module(criterion: Any, settings: dict[str, Any]) -> nn.Module:
     if isinstance(criterion, type):
         criterion = criterion(**settings)
     elif settings:
-        name = min(settings)
-        raise ValueError(
-            f"criterion__{name} needs a class as the criterion, which is the pair loss. For the "
-            f"miner, use miner__{name}."
-        )
+        raise ValueError(f"criterion__{min(settings)} needs a class as the criterion.")
     if not callable(criterion):
         check_option("criterion, unless it is a loss of yours,", criterion, NAMED_LOSSES)
         criterion = NAMED_LOSSES[criterion]
@@ -62,13 +57,6 @@ def as_module(criterion: Any, settings: dict[str, Any]) -> nn.Module:
     return module
 
 
-def _depends_on(losses: Tensor, logits: Tensor) -> bool:
-    if not losses.requires_grad:
-        return False
-    (gradient,) = torch.autograd.grad(losses.sum(), logits, retain_graph=True, allow_unused=True)
-    return gradient is not None
-
-
 def check_losses(losses: Tensor, logits: Tensor) -> Tensor:
     """Return the losses, unless they cannot be weighed or learned from."""
     if losses.shape != logits.shape:
@@ -76,6 +64,4 @@ def check_losses(losses: Tensor, logits: Tensor) -> Tensor:
             f"criterion(logits, kin) must give one loss for each of the {len(logits)} pairs, so "
             f"that they can be weighed, but its result has the shape {tuple(losses.shape)}."
         )
-    if torch.is_grad_enabled() and logits.requires_grad and not _depends_on(losses, logits):
-        raise ValueError("The criterion has no gradient in the logits. Pass a miner as miner=.")
     return losses

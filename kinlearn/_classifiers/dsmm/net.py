@@ -116,7 +116,7 @@ class MiningNet(WiredNet):
     def _validation_batches(self, data: LabelledPairs) -> Iterator[tuple[Batch, Any]]:
         """Embed each face once, and yield batches whose faces are those embeddings."""
         embedded = embed_faces(self.module_, data.faces, mirror=False)
-        for part in blocks(len(data), pairs_at_once(embedded)):
+        for part in blocks(len(data), pairs_at_once(embedded[0].numel())):
             index, kin = data.index[part], data.kin[part]
             rows, labels = (torch.tensor(a, device=embedded.device) for a in (index, kin))
             yield Batch(embedded, rows, labels.float()), self.classes_[1 * kin]

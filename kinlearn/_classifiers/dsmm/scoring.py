@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..._pairs.pairs import Pairs
-from ..._utils.arrays import count_parts
+from ..._scoring.templates import Templates
+from ..._utils.arrays import blocks, count_parts, lengths
 from ..._utils.typing import Array
 from .model import RelationNetwork
 from .sampling import network_input
@@ -40,19 +40,38 @@ def embed_faces(model: RelationNetwork, faces: Array, *, mirror: bool = True) ->
     return torch.cat([embed(x) for x in _inputs(model, faces)])
 
 
-def pairs_at_once(embedded: Tensor) -> int:
-    return max(_FEWEST_PAIRS_AT_ONCE, _NUMBERS_AT_ONCE // embedded[0].numel())
+def pairs_at_once(width: int) -> int:
+    return max(_FEWEST_PAIRS_AT_ONCE, _NUMBERS_AT_ONCE // width)
+
+
+def for_scoring(model: RelationNetwork) -> RelationNetwork:
+    """On features double precision is cheap, and a score is then the same in any batch."""
+    is_cheap = not model.on_images and next(model.parameters()).is_cpu
+    return deepcopy(model).double().eval() if is_cheap else model.eval()
 
 
 @torch.no_grad()
-def score_pairs(model: RelationNetwork, pairs: Pairs, *, symmetric: bool) -> Array:
-    """Return the logits, with each face encoded once. ``symmetric`` averages both orders."""
-    if not model.on_images and next(model.parameters()).is_cpu:
-        model = deepcopy(model).double()  # Cheap here, and a score is then the same in any batch.
-    embedded = embed_faces(model, pairs.faces)
-    gain, logits = model.gain(embedded), []
-    for rows in torch.tensor(pairs.index, device=embedded.device).split(pairs_at_once(embedded)):
-        a, b, pair_gain = embedded[rows[:, 0]], embedded[rows[:, 1]], gain[rows].mean(dim=1)
-        logit = model.compare(a, b, pair_gain)
-        logits.append((logit + model.compare(b, a, pair_gain)) / 2 if symmetric else logit)
+def encode_faces(model: RelationNetwork, faces: Array) -> Templates:
+    """Return the network's ``output`` for each face. As an embedding it keeps a vector's length."""
+    output = embed_faces(model, faces)
+    return Templates(
+        output=output.cpu().numpy(),
+        gain=model.gain(output).cpu().numpy(),
+        length=np.ones((len(faces), 1)) if model.on_images else lengths(faces),
+        embedding=lambda t: t.output.reshape(len(t), -1).astype(float) * t.length,
+    )
+
+
+@torch.no_grad()
+def compare_faces(
+    model: RelationNetwork, first: Templates, second: Templates, index: Array, *, symmetric: bool
+) -> Array:
+    """Return the logits. ``symmetric`` averages both orders."""
+    device, logits = next(model.parameters()).device, []
+    for rows in blocks(len(index), pairs_at_once(first.output[0].size)):
+        i, j = index[rows].T
+        arrays = first.output[i], second.output[j], (first.gain[i] + second.gain[j]) / 2
+        a, b, gain = (torch.as_tensor(array, device=device) for array in arrays)
+        logit = model.compare(a, b, gain)
+        logits.append((logit + model.compare(b, a, gain)) / 2 if symmetric else logit)
     return torch.cat(logits).cpu().double().numpy()  # Apple's GPUs have no double precision.

@@ -17,7 +17,7 @@ from ..._solvers.pca import leading_axes
 from ..._utils.arrays import lengths, thinned, unit_length
 from ..._utils.typing import Array
 
-_LOOK_AXES, _FEATURES_PER_AXIS = 6, 6
+_APPEARANCE_AXES, _FEATURES_PER_AXIS = 6, 6
 _MAX_GROUPS, _FACES_PER_GROUP = 8, 50
 # The axis this many times as far down the order counts as an ordinary one.
 _ORDINARY_AXIS = 3
@@ -33,7 +33,7 @@ _NEAREST_SHARE, _FEWEST_NEAREST = 0.5, 3
 _DRAWN_STRANGERS, _MAX_KIN_PAIRS = 20_000, 2000
 
 
-class Looks(NamedTuple):
+class AppearanceMixture(NamedTuple):
     """Broad appearance, as learned from the training faces."""
 
     mean: Array
@@ -58,17 +58,17 @@ class Looks(NamedTuple):
         embeddings = embeddings[thinned(order, _MAX_FACES)]
         mean = embeddings.mean(axis=0)
         faces = unit_length(embeddings - mean)
-        n_axes = max(1, min(_LOOK_AXES, faces.shape[1] // _FEATURES_PER_AXIS))
+        n_axes = max(1, min(_APPEARANCE_AXES, faces.shape[1] // _FEATURES_PER_AXIS))
         more_axes = leading_axes(faces.T @ faces, _ORDINARY_AXIS * n_axes)[1].T
         axes = more_axes[:, :n_axes].copy()  # A view would round otherwise once it is saved.
-        places = faces @ axes
+        appearance = faces @ axes
         n_groups = int(np.clip(len(faces) // _FACES_PER_GROUP, 1, _MAX_GROUPS))
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)  # Rough groups serve as well.
             mixture = GaussianMixture(n_groups, reg_covar=1e-4, n_init=3, random_state=0)
-            shares = mixture.fit(places).predict_proba(places) + 1e-9
+            shares = mixture.fit(appearance).predict_proba(appearance) + 1e-9
         roots = mixture.precisions_cholesky_
-        looks = cls(
+        result = cls(
             mean,
             axes,
             mixture.means_,
@@ -77,22 +77,24 @@ class Looks(NamedTuple):
             shares.T @ faces / shares.sum(axis=0)[:, None],
             axes if shifts is None else np.linalg.qr(np.hstack([axes, shifts])).Q,
             np.ones(n_groups),
-            _distance_costs(places.var(axis=0), float(np.var(faces @ more_axes[:, -1]))),
+            _distance_costs(appearance.var(axis=0), float(np.var(faces @ more_axes[:, -1]))),
             _long_in_groups(np.log(lengths(embeddings - mean))[:, 0], shares),
         )
-        return looks._replace(spreads=_spreads(looks.split(embeddings)[0], shares))
+        return result._replace(spreads=_spreads(result.split(embeddings)[0], shares))
 
     def split(self, embeddings: Array) -> tuple[Array, Array]:
-        """Return what is each face's own, and its place on the leading axes.
+        """Return each face's embedding without its appearance, and that appearance.
 
-        The dot product of two strangers' own parts has about the variance 1.
+        The dot product of two strangers' embeddings then has about the variance 1.
         """
         faces = unit_length(embeddings - self.mean)
-        places = faces @ self.axes
-        shares = self._shares(places)
-        own = faces - shares @ self.group_means
-        own = unit_length(own - own @ self.ignored @ self.ignored.T)
-        return own / np.sqrt(shares @ self.spreads)[:, None], places * np.sqrt(self.distance_costs)
+        appearance = faces @ self.axes
+        shares = self._shares(appearance)
+        residual = faces - shares @ self.group_means
+        residual = unit_length(residual - residual @ self.ignored @ self.ignored.T)
+        return residual / np.sqrt(shares @ self.spreads)[:, None], appearance * np.sqrt(
+            self.distance_costs
+        )
 
     def excess(self, embeddings: Array) -> Array:
         """Return the score of two strangers, if all of their length beyond the usual is shared."""
@@ -100,9 +102,9 @@ class Looks(NamedTuple):
         usual = np.exp(self._shares(unit_length(centred) @ self.axes) @ self.log_lengths)
         return (1 - np.minimum(usual / lengths(centred)[:, 0], 1) ** 2) / self.spreads.mean()
 
-    def _shares(self, places: Array) -> Array:
+    def _shares(self, appearance: Array) -> Array:
         """Return how much each face belongs to each group."""
-        offsets = (places - self.centres[:, None]) @ self.roots
+        offsets = (appearance - self.centres[:, None]) @ self.roots
         return softmax(self.log_weights - np.square(offsets).sum(axis=2).T / 2, axis=1)
 
 
@@ -118,24 +120,26 @@ def _distance_costs(variances: Array, ordinary: float) -> Array:
     return _DISTANCE_COST * weights / max(2 * float(variances.sum()), 1e-12)
 
 
-def _spreads(own: Array, shares: Array) -> Array:
+def _spreads(residual: Array, shares: Array) -> Array:
     """Return the standard deviation of the cosine between two faces of each group."""
-    squares = np.square(own).sum(axis=1)
+    squares = np.square(residual).sum(axis=1)
     sums, weights = [], []
     for share in shares.T:
-        sums.append(np.square((own.T * share) @ own).sum() - np.square(share * squares).sum())
+        sums.append(
+            np.square((residual.T * share) @ residual).sum() - np.square(share * squares).sum()
+        )
         weights.append(share.sum() ** 2 - share @ share)
     overall = max(sum(sums) / max(sum(weights), 1), 1e-12)
     prior = _FACES_PER_GROUP**2 / 4  # A small group leans on the others.
     return np.sqrt((np.array(sums) + prior * overall) / (np.array(weights) + prior))
 
 
-def look_alike_strangers(places: Array, kin_pairs: Array, family: Array) -> Array:
+def look_alike_strangers(appearance: Array, kin_pairs: Array, family: Array) -> Array:
     """Pair each first face with strangers who look broadly like its relative."""
     rng = np.random.default_rng(0)
     kin_pairs = rng.permutation(kin_pairs)[:_MAX_KIN_PAIRS]
     candidates = in_order_of_use(kin_pairs.ravel())[0]  # So that ties are broken at random.
-    ours, theirs = places[kin_pairs[:, 1]], places[candidates]
+    ours, theirs = appearance[kin_pairs[:, 1]], appearance[candidates]
     distances = np.square(theirs).sum(axis=1) - 2 * ours @ theirs.T
     distances[family[kin_pairs[:, :1]] == family[candidates]] = np.inf
     n_nearest = min(len(candidates), max(_FEWEST_NEAREST, round(_NEAREST_SHARE * len(candidates))))

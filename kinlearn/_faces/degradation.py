@@ -130,7 +130,7 @@ _FURTHER_HARM = 0.08
 _RESAMPLED, _PHOTO_SIDES, _TILT = 0.7, (90, 150), 0.02
 
 
-def worn(crop: Array, condition: int) -> Array:
+def degrade(crop: Array, condition: int) -> Array:
     """Return a crop with one or more harms. Crops with one ``condition`` are harmed alike.
 
     A photo is harmed before it is aligned, so the harm is done on another grid of pixels.

@@ -1,1 +1,0 @@
-"""Making scores mean the same for every family, photograph and collection."""

@@ -1,0 +1,1 @@
+"""Score normalisation: taking out of a score what strangers who look alike also share."""
