@@ -1,4 +1,4 @@
-"""DSMM on SFace: the miner against constant weights and a contrastive loss, on RFIW.
+"""DSMM on SFace: the miner against constant weights, on RFIW.
 
 Each variant is fitted on the training set and scored on the validation list. The test list is not
 used. With ``--keep``, variants that have been run are not run again.
@@ -18,7 +18,6 @@ from kinlearn.evaluation import Evaluation, compare
 from kinlearn.preprocessing import FaceCropper
 
 VARIANTS = {
-    "contrastive": {"criterion": "contrastive"},
     "constant": {},
     "miner": {"weighting": "meta"},
 }

@@ -13,6 +13,8 @@ N_RUNS = 1000
 # A pair is judged rightly if a normal margin, of mean 1 and variance 1, is positive. The pair's
 # families cause this share of the variance.
 FAMILY_VARIANCE = 0.5
+# A seed adds noise of this size to each pair's margin, and its luck to all of them.
+SEED_NOISE = 0.5
 TRUE_ACCURACY = norm.cdf(1)
 
 
@@ -85,5 +87,24 @@ def intervals():
     ], rows
 
 
+def seeds():
+    """Two sets of runs of one model, whose seeds move its skill and its errors."""
+    rows, (kin, families) = [], _pairs(np.full(100, 3), np.random.default_rng(1))
+    for luck, n_seeds in ((0, 3), (0.05, 3), (0.2, 3), (0.2, 5)):
+        rng, found = np.random.default_rng(2), []
+        for _ in range(N_RUNS):
+            model = _result(kin, families, rng)
+            moves = luck * rng.normal(size=(2 * n_seeds, 1)) + SEED_NOISE * rng.normal(
+                size=(2 * n_seeds, len(kin))
+            )
+            scores = model.scores + np.where(kin, moves, -moves)
+            runs = [replace(model, scores=s, accepted=s > 0, headline="plain") for s in scores]
+            sets = runs[:n_seeds], runs[n_seeds:]
+            tests = compare(runs[0], runs[-1]), compare(*sets), compare(*sets, metric="auc")
+            found.append([test.p_value < 0.05 for test in tests])
+        rows.append([str(luck), str(n_seeds), *(f"{100 * s:.1f}" for s in np.mean(found, axis=0))])
+    return ["Luck", "Seeds", "One run each", "All runs", "All runs, by AUC"], rows
+
+
 if __name__ == "__main__":
-    main(__doc__, [intervals])
+    main(__doc__, [intervals, seeds])

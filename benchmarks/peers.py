@@ -86,7 +86,7 @@ def literal_dsmm_step(net, train, meta):
 
     def forward(parameters, batch):
         buffers = {name: buffer.clone() for name, buffer in model.named_buffers()}
-        return functional_call(model, (parameters, buffers), (batch.faces, batch.index))
+        return functional_call(model, (parameters, buffers), (batch.faces, batch.index))[0]
 
     parameters = dict(model.named_parameters())
     logits = forward(parameters, train)
@@ -99,7 +99,7 @@ def literal_dsmm_step(net, train, meta):
     cross_entropy(forward(virtual, meta), meta.kin).backward(inputs=list(miner.parameters()))
     net.miner_optimizer_.step()
 
-    logits = model(train.faces, train.index)
+    logits = model(train.faces, train.index)[0]
     weights = miner(logits, train.kin).detach()
     net.optimizer_.zero_grad()
     (weights / weights.sum() @ cross_entropy(logits, train.kin, reduction="none")).backward()

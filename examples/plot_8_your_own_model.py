@@ -56,10 +56,10 @@ table = ResultsTable({"Siamese": mine, "SSML, HOG": ssml})
 print(table)
 
 # %%
-# The test pairs the two models' decisions, and counts each family as one unit.
-difference, low, high, p_value = compare(mine[0], ssml)
+# The test pairs the two models' decisions, and allows for the families and for the seeds.
+difference, low, high, p_value = compare(mine, ssml)
 print(f"Siamese minus SSML: {difference:+.3f} ({low:+.3f} to {high:+.3f}), p = {p_value:.2g}")
 print(table.to_latex())
 
-RocDisplay.from_evaluations({"Siamese": mine[0], "SSML, HOG": ssml})
+RocDisplay.from_evaluations({"Siamese": mine, "SSML, HOG": ssml})
 plt.show()

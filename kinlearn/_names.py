@@ -14,3 +14,17 @@ RECIPES = (
 DATASETS = ("synthetic", "kinfacew-i", "kinfacew-ii", "tskinface", "cornell", "fiw", "rfiw")
 DETECTORS = ("yunet", "cascade")
 CACHE_VARIABLE = "KINLEARN_CACHE_DIR"
+_OTHER_SPELLINGS = {
+    "kinfacew-1": "kinfacew-i",
+    "kinfacew-2": "kinfacew-ii",
+    "cornell-kinface": "cornell",
+    "rfiw-test": "rfiw",
+    "synthetic-faces": "synthetic",
+}
+
+
+def dataset_name(spelling: str) -> str:
+    """Return the one of ``DATASETS`` that a name means, if any: "KinFaceW-II" is "kinfacew-ii"."""
+    name = str(spelling).lower().replace(" ", "-").replace("_", "-")
+    name = _OTHER_SPELLINGS.get(name, name)
+    return name if name in DATASETS else spelling

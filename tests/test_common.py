@@ -1,6 +1,7 @@
 """What holds for every estimator."""
 
 import pickle
+import re
 from functools import partial
 
 import numpy as np
@@ -11,6 +12,7 @@ from scipy.special import expit
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
+from sklearn.utils import estimator_html_repr
 
 import kinlearn
 from kinlearn import (
@@ -166,3 +168,9 @@ def test_search_and_triples_agree_with_pair_scores(model):
     assert_allclose(found, -np.sort(-expected)[:, :4], atol=1e-5)
     triple = kinlearn.score_triples(model, probes[:1], probes[1:2], gallery[:1])
     assert triple[0] == pytest.approx(expected[:2, 0].mean(), abs=1e-5)
+
+
+def test_an_html_view_links_only_to_pages_that_exist(model):
+    for view in map(estimator_html_repr, (clone(model), model.fit(X, Y))):
+        for link in re.findall(r'href="([^"]*)"', view):
+            assert re.match(r"https://scikit-learn.org/.*/sklearn\.", link)

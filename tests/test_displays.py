@@ -66,3 +66,10 @@ def test_regions_point_at_what_the_model_looks_at(ax, faces):
     ).importance
     assert importance[:, 12:24, 12:24].min() > 0
     assert np.abs(importance[:, 44:]).max() < 1e-9
+
+
+def test_a_map_of_many_pairs_is_the_mean_of_their_maps(faces):
+    model = kinlearn.make_verifier("ssml-hog").fit(faces.X, faces.y)
+    single = [FaceRegionsDisplay.from_estimator(model, *faces.X[i]).importance for i in range(3)]
+    mean = FaceRegionsDisplay.from_pairs(model, faces.X[:3]).importance
+    np.testing.assert_allclose(mean, np.mean(single, axis=0), atol=1e-6)

@@ -24,7 +24,7 @@ from torch.func import functional_call
 import kinlearn
 from kinlearn import DSMMClassifier, Pairs, make_verifier
 from kinlearn._classifiers.dsmm.kernels import FastKernels
-from kinlearn._classifiers.dsmm.losses import contrastive, cross_entropy
+from kinlearn._classifiers.dsmm.losses import Contrastive, cross_entropy, pair_losses
 from kinlearn._classifiers.dsmm.mining import Miner, balanced, miner_objective
 from kinlearn._classifiers.dsmm.model import RelationNetwork
 from kinlearn._classifiers.dsmm.sampling import Batch, LabelledPairs, TrainingSet
@@ -44,7 +44,7 @@ def on_images(**params):
 
 
 @pytest.mark.parametrize(
-    ("balance", "pair_loss"), [(False, cross_entropy), (True, cross_entropy), (True, contrastive)]
+    ("balance", "pair_loss"), [(False, cross_entropy), (True, cross_entropy), (True, Contrastive())]
 )
 def test_the_fast_miner_gradient_equals_second_order_autograd(balance, pair_loss):
     with seeded(0, CPU):
@@ -54,27 +54,30 @@ def test_the_fast_miner_gradient_equals_second_order_autograd(balance, pair_loss
             nn.init.normal_(parameter, std=0.3)
         index, kin = torch.tensor([[0, 1], [2, 3], [0, 3], [2, 1]]), torch.tensor([1.0, 1, 0, 0])
         batch, meta = (Batch(torch.randn(4, 3, 16, 16).double(), index, kin.double()) for _ in "ab")
-    batch.meta = meta
+    batch.meta, batch.families, meta.families = meta, index // 2, index // 2
     plain, alpha = copy.deepcopy(model), 0.1
+
+    def losses_of(logits, embeddings):
+        return pair_losses(pair_loss, logits, batch.kin, embeddings=embeddings, families=index // 2)
 
     def weigh(logits):
         weights = miner(logits, batch.kin)
         return balanced(weights, batch.kin) if balance else weights
 
     with seeded(batch.seed, CPU):
-        logits = plain(batch.faces, index)
-        loss = (weigh(logits) * pair_loss(logits, batch.kin)).mean()
+        logits, embeddings = plain(batch.faces, index)
+        loss = (weigh(logits) * losses_of(logits, embeddings)).mean()
         steps = torch.autograd.grad(loss, list(plain.parameters()), create_graph=True)
         virtual = {
             n: p - alpha * g for (n, p), g in zip(plain.named_parameters(), steps, strict=True)
         }
-        meta_loss = pair_loss(functional_call(plain, virtual, (meta.faces, index)), meta.kin).mean()
+        meta_loss = losses_of(*functional_call(plain, virtual, (meta.faces, index))).mean()
     expected = torch.autograd.grad(meta_loss, list(miner.parameters()))
 
     with seeded(batch.seed, CPU), FastKernels():
-        logits = model(batch.faces, index)
+        logits, embeddings = model(batch.faces, index)
         before = copy.deepcopy(model.state_dict())
-        losses = pair_loss(logits, batch.kin)
+        losses = losses_of(logits, embeddings)
         objective, ours = miner_objective(model, pair_loss, weigh(logits), losses, batch, alpha)
     for found, wanted in zip(
         torch.autograd.grad(objective, list(miner.parameters())), expected, strict=True

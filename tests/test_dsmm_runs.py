@@ -149,7 +149,6 @@ def test_metadata_routing_brings_the_trusted_pairs():
         ({"callbacks": [BatchScoring("accuracy")]}, "cannot score"),
         ({"callbacks": [EpochScoring("accuracy", on_train=True)]}, "cannot score"),
         ({"criterion__hidden_units": 4}, "use miner__hidden_units"),
-        ({"criterion": kinlearn.DSMMClassifier().miner}, "Pass a miner as miner="),
         ({"criterion": lambda logits, kin: logits.mean()}, "one loss for each"),
         ({"criterion": "hinge"}, "must be one of"),
         ({"module__backbone": "sface"}, "takes images"),

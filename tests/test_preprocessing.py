@@ -65,7 +65,7 @@ def test_per_face_counts_each_face_once_and_leaves_the_input_alone():
 def test_descriptors_join_per_face_and_a_bare_union_is_refused(faces):
     joined = PerFace(make_union(LBP(), HOG())).fit_transform(faces.X)
     assert_array_equal(joined.faces[:, 3776:], HOG().transform(faces.X.faces))
-    with pytest.raises(ValueError, match=r"shape|dimensions"):
+    with pytest.raises(ValueError, match=r"PerFace\(make_union"):
         make_pipeline(make_union(LBP(), LBP()), IntraClassWhitening()).fit(faces.X, faces.y)
 
 

@@ -11,11 +11,12 @@ import pytest
 from numpy.testing import assert_array_equal
 from PIL import Image
 
+import kinlearn
 from kinlearn import make_verifier
 from kinlearn._cli import main
 from kinlearn.datasets import load_pairs, load_rfiw, make_kin_faces
 from kinlearn.datasets._rfiw import SUBSETS
-from kinlearn.evaluation import evaluate
+from kinlearn.evaluation import evaluate, write_submission
 from kinlearn.features import HOG
 from kinlearn.preprocessing import add_cropper
 
@@ -186,3 +187,75 @@ def test_the_manuals_way_from_embeddings_to_latex_runs(home, monkeypatch):
     exec(code, {})
     table = Path("RFIW test.tex").read_text("utf-8")
     assert all(part in table for part in ("FS & MD & Pooled", "TeamCNU", "Mine$^{3}$ &"))
+
+
+@pytest.fixture
+def official(home):
+    """The same faces, with the lists as the organisers ship them."""
+    shutil.copytree(home / "RFIW", "RFIW", ignore=shutil.ignore_patterns("*.txt"))
+    links = (f"F{i:04}/MID1,F{i:04}/MID3,fs,F{i:04},F{i:04}" for i in range(12, 24))
+    Path("RFIW/val-pairs.csv").write_text("\n".join(["p1,p2,ptype,fid1,fid2", *links]))
+    rows = [
+        row.replace("Test/test-faces/", "").split()
+        for row in (home / "RFIW/lists/test.txt").read_text().splitlines()
+    ]
+    questions = ["index,p1,p2,ptype", *(",".join(row[:4]) for row in rows)]
+    Path("RFIW/Test/test_competition.csv").write_text("\n".join(questions))
+    return rows
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "columns"),
+    [
+        ("test_reference.csv", "index,p1,p2,ptype,labels", range(5)),
+        ("ref.csv", "index,label", [0, 4]),
+        ("ref.csv", "label", [4]),
+    ],
+)
+def test_the_organisers_lists_are_read_and_results_name_them(home, official, name, header, columns):
+    rows = [",".join(row[i] for i in columns) for row in official]
+    Path("RFIW/Test", name).write_text("\n".join([header, *rows]))
+    train, validation, test = (load_rfiw(subset, data_home=".") for subset in SUBSETS)
+    winners = load_rfiw("test", data_home=home)
+    assert_array_equal(test.y, winners.y)
+    assert [Path(p).name for p in test.paths] == [Path(p).name for p in winners.paths]
+    assert validation.y.sum() == 12 * 3
+    setting = evaluate(make_verifier("ssml-hog"), test, train=train, validation=validation).setting
+    assert all(part in setting for part in ("train-pairs.csv", "val-pairs.csv", name))
+
+
+@pytest.mark.parametrize("header", ["If,Im,Ic", "father_img,mother_img,child_img"])
+def test_the_organisers_triples_take_the_faces_of_their_own_track(official, header):
+    shutil.copytree("RFIW/Test/test-faces", "RFIW/track2/test-faces")
+    rows = "face241.jpg,face243.jpg,face245.jpg,1", "face241.jpg,face243.jpg,face255.jpg,0"
+    Path("RFIW/track2/test_triples_reference.csv").write_text("\n".join([f"{header},label", *rows]))
+    data = load_rfiw("test", triples=True, data_home=".")
+    assert data.y[data.triples].tolist() == [[1, 1], [0, 0]]
+    assert all("track2" in path for path in data.paths)
+
+
+def test_submissions_for_all_three_tracks_agree_with_the_command(home, official):
+    train, faces = load_rfiw("train", data_home=home), Path("RFIW/Test/test-faces")
+    model = make_verifier("ssml-hog").fit(train.X, train.y)
+    kinlearn.save(model, "model.kin")
+    Path("triples.csv").write_text("index,If,Im,Ic\n7,face241.jpg,face243.jpg,face245.jpg")
+    for number in (10, 2):
+        Path(f"probes/s{number}").mkdir(parents=True)
+        shutil.copy(faces / f"face{241 + 10 * number}.jpg", f"probes/s{number}")
+    shared = ["--cropped", "-o", "command.csv"]
+
+    def submitted(command, questions, **options):
+        write_submission(model, questions, "python.csv", **options)
+        assert main([*command, *shared]) == 0
+        assert Path("python.csv").read_bytes() == Path("command.csv").read_bytes()
+        return [row.split(",") for row in Path("python.csv").read_text().splitlines()]
+
+    pairs, triples = (
+        submitted(["verify", "model.kin", name, "--root", str(faces)], name, root=faces)
+        for name in ("RFIW/Test/test_competition.csv", "triples.csv")
+    )
+    expected = model.predict(load_rfiw("test", data_home=home).X)
+    assert pairs == [["index", "label"], *([str(i), str(y)] for i, y in enumerate(expected))]
+    assert triples == [["index", "label"], ["7", "1"]]
+    ranks = submitted(["search", "model.kin", "probes", str(faces)], "probes", gallery=faces)
+    assert [(row[0], len(set(row))) for row in ranks] == [("261", 120), ("341", 120)]

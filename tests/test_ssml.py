@@ -4,6 +4,7 @@ import cvxpy as cp
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV
@@ -204,3 +205,16 @@ def test_a_sharp_loss_on_lopsided_features_converges(seed):
     X = X.with_faces(X.faces * np.exp(rng.normal(size=2)) + rng.choice([0, 3]))
     objective = SSMLClassifier(50, 0.3, identity_weight=0.1).fit(X, y).history_["objective"]
     assert objective[-1] < 1.01 * objective[0]
+
+
+@pytest.mark.parametrize("negatives", ["listed", "all"])
+def test_a_weight_counts_a_pair_that_many_times(negatives):
+    X, y = vector_pairs(40)
+    counts = np.random.default_rng(0).integers(4, size=len(y))
+    rows, model = np.arange(len(y)).repeat(counts), SSMLClassifier(negatives=negatives, tol=1e-7)
+    weighted, repeated, plain = (
+        clone(model).fit(*data) for data in ((X, y, counts), (X[rows], y[rows]), (X, y))
+    )
+    assert_allclose(weighted.metric_, repeated.metric_, atol=1e-4)
+    assert_allclose(weighted.decision_function(X), repeated.decision_function(X), atol=1e-3)
+    assert np.abs(weighted.metric_ - plain.metric_).max() > 0.05

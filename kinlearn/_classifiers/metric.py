@@ -3,12 +3,13 @@
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from .._pairs.families import in_order_of_use
 from .._pairs.pairs import Pairs
 from .._pairs.steps import PairTransformer
-from .._pairs.validation import as_labels, as_vector_pairs
+from .._pairs.validation import as_labels, as_vector_pairs, as_weights
 from .._scoring.calibration import Calibration
 from .._scoring.scorer import PairClassifier
 from .._scoring.templates import Templates
@@ -45,17 +46,23 @@ class MetricClassifier(PairClassifier, PairTransformer):
         y : array-like of shape (n_pairs,)
             Labels, of which the larger means kin.
         """
+        return self._fit(X, y, None)
+
+    def _fit(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> Self:
         pairs = as_vector_pairs(X, self, reset=True)
+        weight = as_weights(sample_weight, len(pairs))
+        if not weight.all():
+            as_labels(y, len(pairs))
+            return self._fit(pairs[weight > 0], np.asarray(y)[weight > 0], weight[weight > 0])
         kin, classes = as_labels(y, len(pairs))
         check_option("normalize", self.normalize, (False, True, "nearest"))
         check_direction(pairs.faces, pairs.index, kin)
-        optimism = self._learn(pairs, kin)
+        optimism = self._learn(pairs, kin, weight)
         faces = self._templates(pairs.faces)
         self._keep_cohort(faces.mapped, pairs.index)
         products = dot_products(faces.mapped, faces.vectors, pairs.index) - optimism
-        self.calibration_ = Calibration.fit(
-            self._normalized(products, faces, faces, pairs.index), kin
-        )
+        similarity = self._normalized(products, faces, faces, pairs.index)
+        self.calibration_ = Calibration.fit(similarity, kin, counts=weight)
         self.classes_ = classes
         return self
 
@@ -82,7 +89,7 @@ class MetricClassifier(PairClassifier, PairTransformer):
             embedding=lambda t: self._project(t.vectors) * t.length,
         )
 
-    def _learn(self, pairs: Pairs, kin: Array) -> Array | float:
+    def _learn(self, pairs: Pairs, kin: Array, weight: Array) -> Array | float:
         """Fit ``M``, and return by how much each pair's ``a' M b`` gained from being fitted."""
         return 0.0
 

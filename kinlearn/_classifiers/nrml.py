@@ -65,7 +65,7 @@ class NRMLClassifier(MetricClassifier):
         self.max_iter = max_iter
         self.normalize = normalize
 
-    def _learn(self, pairs: Pairs, kin: Array) -> float:
+    def _learn(self, pairs: Pairs, kin: Array, weight: Array) -> float:
         for name in ("n_components", "n_neighbors", "max_iter"):
             check_scalar(getattr(self, name), name, Integral, min_val=1)
         self._check_room_for(10)

@@ -3,8 +3,10 @@
 import warnings
 from functools import lru_cache
 from numbers import Integral
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_scalar
 
@@ -47,7 +49,8 @@ class SSMLClassifier(MetricClassifier):
     delta : float, default=2.0
         The sharpness of the loss.
     gamma : float, default=0.1
-        The strength of the row sparsity. Rows start to drop once it exceeds ``identity_weight``.
+        The strength of the row sparsity. Rows start to drop once it exceeds ``identity_weight``,
+        so by default none does.
     identity_weight : float or "auto", default="auto"
         The pull :math:`\lambda` towards the identity. "auto" is the mean number of kin pairs
         that a face is in, because pairs that share a face repeat the same evidence. Above 200
@@ -132,16 +135,31 @@ class SSMLClassifier(MetricClassifier):
         """Which features are selected."""
         return np.asarray(self.metric_.any(axis=1))
 
-    def _learn(self, pairs: Pairs, kin: Array) -> Array:
-        return self._solve(pairs, kin, self)
+    def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn the metric and its calibration.
 
-    def _solve(self, pairs: Pairs, kin: Array, settings: "SSMLClassifier") -> Array:
+        Parameters
+        ----------
+        X : Pairs or array-like
+            Pairs of feature vectors.
+        y : array-like of shape (n_pairs,)
+            Labels, of which the larger means kin.
+        sample_weight : array-like of shape (n_pairs,), default=None
+            How many times each pair counts, in the objective and in the calibration. The non-kin
+            pairs still weigh as much in all as the kin pairs, and unlisted ones weigh the same.
+        """
+        return self._fit(X, y, sample_weight)
+
+    def _learn(self, pairs: Pairs, kin: Array, weight: Array) -> Array:
+        return self._solve(pairs, kin, weight, self)
+
+    def _solve(self, pairs: Pairs, kin: Array, weight: Array, settings: "SSMLClassifier") -> Array:
         d = pairs.faces.shape[1]
         self._check_room_for(admm.MATRICES_IN_MEMORY)
         check_option("negatives", settings.negatives, ("auto", "all", "listed"))
         check_scalar(settings.max_iter, "max_iter", Integral, min_val=1)
         family = find_families(pairs, kin)
-        repeats = 2 * kin.sum() / np.count_nonzero(np.bincount(pairs.index[kin].ravel()))
+        repeats = 2 * weight[kin].sum() / np.count_nonzero(np.bincount(pairs.index[kin].ravel()))
         pull = repeats * max(1, d / _MANY_FEATURES)
         identity_weight = check_number("identity_weight", settings.identity_weight, auto=pull)
         delta = check_number("delta", settings.delta, positive=True)
@@ -152,7 +170,7 @@ class SSMLClassifier(MetricClassifier):
             start, duals = self.metric_, self.duals_
         dtype = np.float32 if tol >= _SINGLE_PRECISION_TOL else np.float64
         faces = self._vectors(pairs.faces).astype(dtype, copy=False)
-        problem = Problem(faces, pairs.index, kin, family, delta, settings.negatives)
+        problem = Problem(faces, pairs.index, kin, family, delta, settings.negatives, weight)
         guess = admm.first_rho(problem.mean_curvature, gamma, identity_weight)
         rho = check_number("rho", settings.rho, auto=guess, positive=True)
         solution = admm.solve(

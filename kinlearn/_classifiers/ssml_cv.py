@@ -24,13 +24,20 @@ def _score_path(
     candidates: list[dict[str, Any]],
     pairs: Pairs,
     y: Array,
+    weight: Array,
     split: Split,
     scoring: Any,
 ) -> list[float]:
     (X_train, y_train), (X_test, y_test) = ((pairs[rows], y[rows]) for rows in split)
+    weighed = {"sample_weight": weight[split[1]]} if np.ptp(weight) else {}
     scorer = check_scoring(model, scoring)
     return [
-        scorer(model.set_params(**params).fit(X_train, y_train), X_test, y_test)
+        scorer(
+            model.set_params(**params).fit(X_train, y_train, weight[split[0]]),
+            X_test,
+            y_test,
+            **weighed,
+        )
         for params in candidates
     ]
 
@@ -107,7 +114,7 @@ class SSMLClassifierCV(SSMLClassifier):
         self.max_iter = max_iter
         self.n_jobs = n_jobs
 
-    def _learn(self, pairs: Pairs, kin: Array) -> Array:
+    def _learn(self, pairs: Pairs, kin: Array, weight: Array) -> Array:
         grid = product(self.deltas, self.identity_weights, sorted(self.gammas))
         candidates = [{"delta": d, "gamma": g, "identity_weight": w} for d, w, g in grid]
         if not candidates:
@@ -118,7 +125,7 @@ class SSMLClassifierCV(SSMLClassifier):
         path = self._single(tol=max(self.tol, _PATH_TOL), warm_start=True)
         y = kin.astype(int)
         scores = Parallel(self.n_jobs)(
-            delayed(_score_path)(clone(path), candidates, pairs, y, split, self.scoring)
+            delayed(_score_path)(clone(path), candidates, pairs, y, weight, split, self.scoring)
             for split in splitter.split(pairs, y)
             if 0 < y[split[1]].mean() < 1
         )
@@ -131,7 +138,7 @@ class SSMLClassifierCV(SSMLClassifier):
             "test_scores": np.transpose(scores),
             "mean_test_score": means,
         }
-        return self._solve(pairs, kin, self._single(tol=self.tol, **self.best_params_))
+        return self._solve(pairs, kin, weight, self._single(tol=self.tol, **self.best_params_))
 
     def _single(self, **params: Any) -> SSMLClassifier:
         shared = {name: getattr(self, name) for name in ("negatives", "normalize", "max_iter")}

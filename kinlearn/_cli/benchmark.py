@@ -4,7 +4,7 @@ import os
 from argparse import Namespace
 
 from .._models.recipes import make_verifier
-from .._names import DATASETS
+from .._names import DATASETS, dataset_name
 from .._utils.extras import require_extra
 from .._utils.files import check_output
 from ..datasets._registry import load_protocol
@@ -16,7 +16,7 @@ from .console import show
 
 
 def run(args: Namespace) -> None:
-    name = args.dataset.lower()
+    name = dataset_name(args.dataset)
     if args.different_photos and name != "fiw":
         raise ValueError("--different-photos applies to --dataset fiw alone.")
     if args.report:

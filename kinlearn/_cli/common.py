@@ -16,7 +16,6 @@ from .._models.pretrained import load_pretrained
 from .._pairs.pairs import unpaired
 from .._scoring.parts import ModelParts, log_odds
 from ..datasets import load_pairs
-from ..datasets._bunch import without_faces
 from ..datasets._data import KinshipData
 from ..datasets._folders import scan_folder
 from ..exceptions import UnusableFacesError
@@ -94,7 +93,9 @@ def load_usable_pairs(path: str, model: Any, args: Namespace) -> KinshipData:
                 clone(step).fit_transform(data.X)
     except UnusableFacesError as error:
         note_left_out({data.paths[i]: reason for i, reason in error.problems.items()})
-        return without_faces(data, list(error.problems))
+        usable = ~np.isin(data.X.index, list(error.problems)).any(axis=1)
+        lost = f"{np.count_nonzero(~usable):,} pairs with an unusable photo were left out."
+        return data.subset(usable).replace(notes=[*data.notes, lost])
     return data
 
 

@@ -31,6 +31,17 @@ def run(args: Namespace) -> None:
     model_file, names = split_model(args.inputs)
     if len(names) < 2:
         raise ValueError("Give a probe, and then the photos or folders to search.")
+    if (args.output or "").lower().endswith(".csv"):
+        if len(names) > 2:
+            raise ValueError("For a submission to RFIW, give the probes and one gallery.")
+        model, options = (
+            load_model(model_file, args),
+            {"gallery": names[1], "cropped": args.cropped},
+        )
+        from ..evaluation import write_submission
+
+        write_submission(model, names[0], args.output, **options)
+        return
     photos = listed_photos(names[1:])
     check_sheet(args.output, [*args.inputs, *photos])
     model = load_model(model_file, args)

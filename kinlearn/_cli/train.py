@@ -11,7 +11,7 @@ from .._classifiers.corrected import CorrectedClassifier
 from .._models.file import save
 from .._models.pretrained import PRETRAINED_TERMS, load_pretrained
 from .._models.recipes import make_verifier
-from .._names import DATASETS
+from .._names import DATASETS, dataset_name
 from .._scoring.parts import ModelParts
 from .._utils.files import check_output
 from ..datasets._data import KinshipData
@@ -50,8 +50,8 @@ def _fit(model: Any, recipe: str, sets: dict[str, KinshipData]) -> Benchmark | N
 
 
 def run(args: Namespace) -> None:
-    is_benchmark = args.pairs.lower() in DATASETS and not os.path.exists(args.pairs)
-    name = args.pairs.lower() if is_benchmark else None
+    is_benchmark = dataset_name(args.pairs) in DATASETS and not os.path.exists(args.pairs)
+    name = dataset_name(args.pairs) if is_benchmark else None
     recipe = args.recipe or ("ssml-face" if is_benchmark else _CORRECTION)
     check_output(args.output, [args.pairs], (".kin", ".npz"))
     if name:

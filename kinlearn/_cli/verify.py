@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 
 from .._faces.images import IMAGE_SUFFIXES
-from .._pairs.pairs import Pairs, split_number, unpaired
+from .._pairs.pairs import Pairs, object_array, split_number, unpaired
 from .._scoring.parts import ModelParts, log_odds
 from .._tasks.persons import score_persons
+from .._tasks.questions import answer
 from .._utils.files import check_output, write_text
 from .._utils.spreadsheets import CSV_SUFFIXES
-from .._utils.typing import Array
 from ..datasets._questions import Questions, answer_rows, answer_text, read_questions
-from ..exceptions import UnusableFacesError
 from .common import load_model, note_left_out, persons_photos, split_model, to_json
 from .console import show
 from .wording import Meaning
@@ -22,7 +21,7 @@ from .wording import Meaning
 
 def _questions(names: list[str], root: str | None) -> Questions:
     if len(names) == 2:
-        return Questions(Pairs(names, [[0, 1]]), names, np.array([[0, 1]]))
+        return Questions(names, np.array([[0, 1]]), object_array(names), np.arange(2))
     first = Path(split_number(names[0])[0]) if len(names) == 1 else None
     if first is None or first.is_dir() or first.suffix.lower() in IMAGE_SUFFIXES:
         raise ValueError("Give two photos or folders, or one list of pairs.")
@@ -40,34 +39,19 @@ def _judge_two(model: Any, names: list[str], args: Namespace) -> Meaning:
     return Meaning.of(model, score, best_pair=parts.compare(ours, theirs).max())
 
 
-def _judge_list(model: Any, pairs: Pairs, args: Namespace) -> tuple[Array, dict[int, str]]:
-    """Return each pair's probability, which is NaN if it has one of the unusable faces."""
-    pairs = Pairs(pairs.faces, pairs.index, cropped=args.cropped)
-    try:
-        return model.predict_proba(pairs)[:, 1], {}
-    except UnusableFacesError as error:
-        problems = error.problems
-        usable = ~np.isin(pairs.index, list(problems)).any(axis=1)
-        if not usable.any():
-            raise
-    note_left_out({pairs.faces[i]: reason for i, reason in problems.items()})
-    probabilities = np.full(len(pairs), np.nan)
-    probabilities[usable] = model.predict_proba(pairs[usable])[:, 1]
-    return probabilities, problems
-
-
 def run(args: Namespace) -> None:
     model_file, names = split_model(args.inputs, most=2)
     questions, meaning, problems = _questions(names, args.root), None, dict[int, str]()
     if args.output:
         suffixes = (".json", ".txt") if args.json else (".json", *CSV_SUFFIXES)
-        check_output(args.output, [*args.inputs, *questions.pairs.faces], suffixes)
+        check_output(args.output, [*args.inputs, *questions.files], suffixes)
     model = load_model(model_file, args)
     if len(names) == 2:
         meaning = _judge_two(model, names, args)
         probabilities = np.array([meaning.probability])
     else:
-        probabilities, problems = _judge_list(model, questions.pairs, args)
+        probabilities, problems = answer(model, questions, args.cropped)
+        note_left_out({questions.files[i]: reason for i, reason in problems.items()})
 
     encoding = "utf-8"
     if args.json or (args.output or "").lower().endswith(".json"):

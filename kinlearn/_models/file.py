@@ -106,9 +106,9 @@ def load(path: PathLike, *, modules: Any = ()) -> Any:
     ----------
     path : path
         The file to read.
-    modules : torch.nn.Module or list of them, default=()
+    modules : torch.nn.Module, class of one, or list of them, default=()
         The torch modules of your own that the model was built with. The file has their weights,
-        which go into copies of these.
+        which go into copies of these. For a ``module__head``, its class is enough.
 
     Returns
     -------

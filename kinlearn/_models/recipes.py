@@ -9,7 +9,7 @@ import kinlearn
 from .._classifiers.calibrated import CalibratedPipeline, compare_settings
 from .._classifiers.fusion import FusionClassifier
 from .._classifiers.ssml import SSMLClassifier
-from .._names import DATASETS, RECIPES
+from .._names import DATASETS, RECIPES, dataset_name
 from .._scoring.parts import ModelParts
 from .._utils.parameters import check_option
 from ..features import HOG, LBP, ColorHistogram, DeepFeatures
@@ -98,7 +98,8 @@ def make_verifier(
         names need the extra ``torch``.
     dataset : str, default=None
         For "dsmm-paper", whose batches differ by data set: "kinfacew-i", "kinfacew-ii",
-        "tskinface" or "cornell". The other recipes are the same for all data.
+        "tskinface" or "cornell", or the data set's ``name``. The other recipes are the same for
+        all data.
     look_alikes : bool, default=None
         Whether to judge pairs against look-alike strangers, as in :class:`CalibratedPipeline`.
         None means to do so in "ssml-face" alone; the other recipes are set up for benchmarks,
@@ -116,6 +117,7 @@ def make_verifier(
     ['lbp', 'intraclasswhitening', 'ssmlclassifier']
     """
     check_option("recipe", recipe, RECIPES)
+    dataset = dataset and dataset_name(dataset)
     check_option("dataset", dataset, (None, *DATASETS))
     model = _plain(recipe, dataset)
     look_alikes = recipe == "ssml-face" if look_alikes is None else look_alikes

@@ -2,7 +2,7 @@
 
 None, numbers, text and lists stand for themselves. Any other value is an object whose first key
 says what it is: "array", "rounded", "objects", "masked", "tuple", "dict", "generator",
-"distribution", "network", "module" or "class".
+"distribution", "network", "module", "module_class" or "class".
 """
 
 import os
@@ -17,14 +17,15 @@ from .._networks.files import NetworkFile
 from .._utils.extras import require_extra
 from .._utils.stored import NOT_STORED
 from .._utils.typing import Array
+from ..exceptions import MissingModuleError
 from .classes import RECORDS, from_state, known_class, state_of
 
 _MIDDLING, _LARGE = 2**16, 2**20
 
 
-def _is_torch_module(value: Any) -> bool:
+def _is_torch_class(cls: type) -> bool:
     torch = sys.modules.get("torch")  # Without an import of torch, no module can exist.
-    return torch is not None and isinstance(value, torch.nn.Module)
+    return torch is not None and issubclass(cls, torch.nn.Module)
 
 
 def _distribution_family(name: str) -> Any:
@@ -94,7 +95,9 @@ class Encoder:
             return {"generator": self(value.get_state(legacy=False))}
         if _is_distribution(value):
             return {"distribution": value.dist.name, "arguments": self([value.args, value.kwds])}
-        if _is_torch_module(value):
+        if isinstance(value, type) and _is_torch_class(value):
+            return {"module_class": value.__name__}
+        if _is_torch_class(type(value)):
             from .._networks.own_modules import describe
 
             return {"module": self(describe(value))}
@@ -141,6 +144,8 @@ class Decoder:
                 return _distribution_family(name)(*positional, **named)
             case {"network": sha256}:
                 return self._networks[sha256]
+            case {"module_class": name}:
+                return _class_named(name, self._modules)
             case {"module": description}:
                 require_extra("torch", "This model")
                 from .._networks.own_modules import rebuild
@@ -150,6 +155,17 @@ class Decoder:
         if cls is None:
             raise ValueError(f"it names {node['class']!r}, which is not a known estimator")
         return from_state(cls, self(node["state"]))
+
+
+def _class_named(name: str, modules: Sequence[object]) -> type:
+    """Return the class of this name among some modules, or classes of them."""
+    for cls in (module if isinstance(module, type) else type(module) for module in modules):
+        if cls.__name__ == name:
+            return cls
+    raise MissingModuleError(
+        f"This model holds the weights of a {name}, and not its code. Pass that class as "
+        f"kinlearn.load(path, modules={name})."
+    )
 
 
 def _generator(state: dict[str, Any]) -> np.random.RandomState:

@@ -2,7 +2,10 @@
 
 import os
 import re
+import sys
+import traceback
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any, TypeGuard
 
 import numpy as np
@@ -101,6 +104,16 @@ def file_stamp(path: PathLike) -> tuple[int, ...] | None:
     return stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
 
 
+def _refuse_union() -> None:
+    """Object if a union is reading ``Pairs`` in order to join them. It would blame their axes."""
+    for frame, _ in islice(traceback.walk_stack(sys._getframe(2)), 3):
+        if frame.f_code.co_name == "_hstack" and frame.f_globals["__name__"] == "sklearn.pipeline":
+            raise ValueError(
+                "A union joins tables, but its steps gave pairs. To join descriptors, use "
+                "PerFace(make_union(...)). To join tables, end each branch in FlattenPairs()."
+            )
+
+
 class Pairs:
     """Pairs of faces, with each face stored once.
 
@@ -157,6 +170,7 @@ class Pairs:
     @property
     def shape(self) -> tuple[int, ...]:
         """The shape of the equivalent array, with a last axis of 1 for paths."""
+        _refuse_union()
         return (len(self), 2, *(self.faces.shape[1:] or (1,)))
 
     @property

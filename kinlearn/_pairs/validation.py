@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.utils import column_or_1d
 
@@ -180,3 +181,14 @@ def as_labels(y: Any, n_pairs: int, *, need_both: bool = True) -> tuple[Array, A
             "kinlearn.draw_negatives adds non-kin pairs to a list of kin pairs."
         )
     return y > 0, classes
+
+
+def as_weights(sample_weight: ArrayLike | None, n_pairs: int) -> Array:
+    weight = np.ones(n_pairs) if sample_weight is None else np.asarray(sample_weight, dtype=float)
+    if weight.shape != (n_pairs,) or not (np.isfinite(weight) & (weight >= 0)).all():
+        raise ValueError(
+            f"sample_weight must hold a number of 0 or more for each of {n_pairs} pairs."
+        )
+    if not weight.any():
+        raise ValueError("sample_weight must hold at least one non-zero number.")
+    return weight

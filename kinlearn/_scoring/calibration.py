@@ -29,8 +29,10 @@ class Calibration(NamedTuple):
     same_person: float = np.inf
 
     @classmethod
-    def fit(cls, similarity: Array, kin: Array, ridge: float = 0.0) -> Self:
-        (slope,), intercept = fit_logistic(similarity[:, None], kin, ridge)
+    def fit(
+        cls, similarity: Array, kin: Array, ridge: float = 0.0, counts: Array | None = None
+    ) -> Self:
+        (slope,), intercept = fit_logistic(similarity[:, None], kin, ridge, counts)
         return cls(float(slope), float(-intercept / slope))
 
     @classmethod

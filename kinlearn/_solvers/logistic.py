@@ -12,17 +12,20 @@ _MIN_INTERCEPT = -100
 _MAX_STEPS, _LAST_STEP = 50, 1e-7
 
 
-def fit_logistic(scores: Array, kin: Array, ridge: float = 0.0) -> tuple[Array, float]:
+def fit_logistic(
+    scores: Array, kin: Array, ridge: float = 0.0, counts: Array | None = None
+) -> tuple[Array, float]:
     """Return positive weights for the columns of ``scores``, and an intercept.
 
     The two classes weigh the same, so the result is the log-odds at an even prior. Targets
     are smoothed as by Platt (1999), which keeps it finite where the classes are separable.
-    ``ridge`` penalises the weights of the standardised columns.
+    ``ridge`` penalises the weights of the standardised columns. Each row stands for its ``counts``.
     """
-    n_kin, n_other = kin.sum(), (~kin).sum()
+    counts = np.ones(len(kin)) if counts is None else counts
+    n_kin, n_other = counts[kin].sum(), counts[~kin].sum()
     smoothing = 1 / (min(n_kin, n_other) + 2)
     target = np.where(kin, 1 - smoothing, smoothing)
-    weight = np.where(kin, 0.5 / n_kin, 0.5 / n_other)
+    weight = counts * np.where(kin, 0.5 / n_kin, 0.5 / n_other)
     mean, spread = weight @ scores, scores.std(axis=0)
     varies = spread > 1e-12 * np.abs(mean)
     spread = np.where(varies, spread, 1)

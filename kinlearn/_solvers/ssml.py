@@ -32,17 +32,25 @@ class Problem:
     """The loss over some pairs, which is called with ``M``."""
 
     def __init__(
-        self, faces: Array, index: Array, kin: Array, family: Array, delta: float, negatives: str
+        self,
+        faces: Array,
+        index: Array,
+        kin: Array,
+        family: Array,
+        delta: float,
+        negatives: str,
+        weight: Array,
     ) -> None:
         family = family.astype(np.int32)  # Tiles compare these for every pair.
         self._faces, self._index, self._family = faces, index, family
-        self._n_kin = n_kin = int(kin.sum())
+        self._n_kin = n_kin = float(weight[kin].sum())
         blocks = _blocks(index, family, negatives)
         listed = np.flatnonzero(kin) if blocks else np.arange(len(kin))
         self._listed = listed[np.argsort(index[listed, 0], kind="stable")]
+        self._counts = weight
         self._sign = np.where(kin, 1.0, -1.0)
         # Kin and non-kin pairs each weigh as much in all.
-        self._weight = np.where(kin, 1.0, n_kin / (len(kin) - n_kin))
+        self._weight = weight * np.where(kin, 1.0, n_kin / weight[~kin].sum())
 
         firsts = np.flatnonzero(np.bincount(index[:, 0]))
         terms: list[ListedPairs | UnrelatedPairs] = [self._term(self._listed, firsts)]
@@ -104,6 +112,7 @@ class Problem:
         gradients = [loss(metric)[1] for _, loss in parts]
         total = sum(gradients)
         for rows, (term, loss), own in zip(groups, parts, gradients, strict=True):
-            pull = (total - own) * (len(rows) / (len(self._listed) - len(rows))) - own
+            size = self._counts[rows].sum()
+            pull = (total - own) * (size / (self._counts[self._listed].sum() - size)) - own
             optimism[rows] = term.similarities(loss.mapped(pull / curvature))
         return optimism

@@ -9,12 +9,11 @@ from .._faces.copies import families_with_copies
 from .._faces.crops import read_crops
 from .._faces.framing import KINFACEW
 from .._pairs.families import find_families, name_families
-from .._pairs.negatives import draw_negatives
 from .._pairs.pairs import Pairs, known_crops
 from .._utils.parameters import own_generator
 from .._utils.typing import Array, Seed
 from ._data import KinshipData
-from ._folds import UNTESTED, deal_folds, fold_splits
+from ._folds import UNTESTED, deal_folds, draw_inside_folds, fold_splits
 
 
 def join_copies(X: Pairs, kin: Array) -> tuple[Pairs, list[str]]:
@@ -26,16 +25,6 @@ def join_copies(X: Pairs, kin: Array) -> tuple[Pairs, list[str]]:
         raise ValueError(f"All {n_joined + 1:,} families share pictures, so they are one family.")
     note = f"{n_joined:,} families share a picture with another, and count as part of it."
     return X.with_families(name_families(after, X.families)), [note]
-
-
-def draw_inside_folds(
-    X: Pairs, rows: Array, family: Array, fold: Array, relation: Array, rng: np.random.RandomState
-) -> Array:
-    """Return the faces of one non-kin pair for each of these kin rows."""
-    # Face numbers stand in for the faces, so that they survive the draw.
-    numbered = Pairs(np.arange(len(X.faces)), X.index[rows], family)
-    drawn, y = draw_negatives(numbered, fold=fold[rows], relation=relation[rows], random_state=rng)
-    return drawn.faces[drawn.index[y == 0]]
 
 
 def make_bunch(
@@ -89,21 +78,4 @@ def make_bunch(
         benchmark=benchmark,
         headline=headline,
         notes=notes,
-    )
-
-
-def without_faces(data: KinshipData, faces: list[int]) -> KinshipData:
-    """Return a data set without the pairs that hold these faces."""
-    rows = np.flatnonzero(~np.isin(data.X.index, faces).any(axis=1))
-    if len(np.unique(data.y[rows])) < 2:
-        raise ValueError("Too few usable photos are left: kin pairs of two families are needed.")
-    note = f"{len(data.y) - len(rows):,} pairs with an unusable photo were left out."
-    return make_bunch(
-        data.X[rows],
-        data.y[rows],
-        relation=data.relation[rows],
-        fold=data.fold[rows],
-        name=data.name,
-        description=data.DESCR,
-        notes=[*data.notes, note],
     )

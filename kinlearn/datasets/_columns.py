@@ -16,9 +16,18 @@ from ._cells import SPACE, Cells, Rows, is_workbook, readings
 _HEADER_ROWS = 50
 _ALIASES = {
     "parent": ("parent", "parentimage", "parentpath", "parentphoto", "p1", "image1", "img1"),
-    "child": ("child", "childimage", "childpath", "childphoto", "p2", "image2", "img2", "c"),
-    "father": ("father", "f"),
-    "mother": ("mother", "m"),
+    "child": (
+        "child",
+        "childimage",
+        "childpath",
+        "childphoto",
+        "p2",
+        "image2",
+        "img2",
+        *("c", "ic", "childimg"),
+    ),
+    "father": ("father", "fatherimage", "fatherimg", "f", "if"),
+    "mother": ("mother", "motherimage", "motherimg", "m", "im"),
     "pair": ("imgpair",),
     "id": ("index",),
     "label": ("label", "labels", "kin", "iskin", "related", "isrelated", "y", "target"),

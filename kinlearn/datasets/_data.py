@@ -10,9 +10,10 @@ from sklearn.utils import Bunch
 from .._pairs.families import find_families
 from .._pairs.pairs import Pairs, PairsLike
 from .._pairs.validation import as_labels, as_pairs
-from .._utils.parameters import check_option
+from .._utils.parameters import check_option, own_generator
 from .._utils.typing import Array, Split
 from ._base import first_few
+from ._folds import draw_inside_folds, fold_splits
 
 # "balanced" pools the pairs, with the two classes counting the same and no family outweighing the
 # rest. The others are as benchmarks define them: the mean over "relations", or the "plain" share.
@@ -20,6 +21,14 @@ HEADLINES = ("balanced", "relations", "plain")
 _RELATIONS_SHOWN = 12
 
 DataLike = Mapping[str, object] | tuple[PairsLike, ArrayLike]
+
+
+def _among(labels: Array, chosen: ArrayLike | Iterable[str], kind: str) -> Array:
+    wanted = np.ravel([*chosen] if isinstance(chosen, set) else chosen)
+    if len(unknown := wanted[~np.isin(wanted, labels)]):
+        known = first_few(np.unique(labels), _RELATIONS_SHOWN)
+        raise ValueError(f"The data set has no {kind} {unknown[0].item()!r}, but has {known}.")
+    return np.isin(labels, wanted)
 
 
 class KinshipData(Bunch):
@@ -64,6 +73,81 @@ class KinshipData(Bunch):
     def pictures(self) -> Pairs:
         """``X``, unless embeddings have taken the images' place there."""
         return self.X.with_faces(self.images) if "images" in self else self.X
+
+    def subset(
+        self,
+        rows: ArrayLike | None = None,
+        *,
+        relation: str | Iterable[str] | None = None,
+        families: ArrayLike | None = None,
+    ) -> "KinshipData":
+        """Return a part of the data set, with its folds and its guards against leaks.
+
+        Parameters
+        ----------
+        rows : array-like, default=None
+            The pairs to keep, as a mask or as positions.
+        relation : str or list of str, default=None
+            The relations to keep.
+        families : array-like, default=None
+            The labels in ``X.families`` to keep. Where that cuts non-kin pairs in two, new ones are
+            drawn among these families, inside each fold.
+        """
+        keep = np.zeros(len(self.y), dtype=bool)
+        keep[slice(None) if rows is None else np.asarray(rows)] = True
+        if relation is not None:
+            keep &= _among(self.relation, relation, "relation")
+        whole = self
+        if families is not None:
+            chosen = _among(self.X.families, families, "family")[self.X.index]
+            keep, is_cut = keep & chosen.all(axis=1), (keep & (chosen[:, 0] != chosen[:, 1])).any()
+            if is_cut:
+                whole = self._with_new_negatives(np.flatnonzero(keep & self.kin))
+                keep = np.append(keep & self.kin, np.ones(len(whole.y) - len(keep), dtype=bool))
+        if len(np.unique(whole.y[keep])) < 2:
+            raise ValueError(
+                "Too little is left: kin pairs of two families in one fold are needed."
+            )
+        # Published figures hold for the whole, and for each relation where the headline is theirs.
+        is_published = self.headline == "relations" and rows is None and families is None
+        name = self.name if is_published or not self.benchmark else f"part of {self.name}"
+        return whole._rows(keep).replace(name=name)
+
+    def _rows(self, keep: Array) -> "KinshipData":
+        place, used = np.cumsum(keep) - 1, np.unique(self.X.index[keep])
+        # Pairs that are left out may be all that joins two of the others to one family.
+        family = find_families(self.X, self.kin)
+        X = self.X.with_families(self.X.families[np.unique(family, return_index=True)[1]][family])
+        splits = [tuple(place[side[keep[side]]] for side in split) for split in self.cv]
+        part = self.replace(X=X[keep], cv=[split for split in splits if len(split[1])])
+        for name in ("y", "relation", "fold"):
+            part[name] = self[name][keep]
+        for name in ("paths", "images", "persons", "genders"):
+            if self.get(name) is not None:
+                part[name] = self[name][used]
+        if "triples" in self:
+            part.triples = place[self.triples[keep[self.triples].all(axis=1)]]
+        return part
+
+    def _with_new_negatives(self, kin_rows: Array) -> "KinshipData":
+        """Add a non-kin pair for each of these rows whose fold has another of their families."""
+        family, index = find_families(self.X, self.kin), self.X.index
+        owner, folds = family[index[kin_rows, 0]], self.fold[kin_rows]
+        rows = kin_rows[np.isin(folds, [k for k in set(folds) if len(set(owner[folds == k])) > 1])]
+        if len(rows):
+            drawn = draw_inside_folds(
+                self.X, rows, family, self.fold, self.relation, own_generator(0)
+            )
+            index = np.vstack([index, drawn])
+        fold = np.append(self.fold, self.fold[rows])
+        return self.replace(
+            X=self.X.with_index(index),
+            y=np.pad(self.y, (0, len(rows))),
+            relation=np.append(self.relation, self.relation[rows]),
+            fold=fold,
+            cv=fold_splits(index, family, fold),
+            notes=[*self.notes, "The non-kin pairs were drawn anew among the chosen families."],
+        )
 
     def replace(self, **fields: object) -> "KinshipData":
         """Return a copy in which some fields have other values."""

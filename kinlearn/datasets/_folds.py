@@ -4,6 +4,8 @@ import numpy as np
 
 from .._pairs.families import count_families
 from .._pairs.folds import deal_families, hold_out
+from .._pairs.negatives import draw_negatives
+from .._pairs.pairs import Pairs
 from .._utils.typing import Array, Split
 
 N_FOLDS = 5
@@ -43,3 +45,13 @@ def fold_splits(index: Array, family: Array, fold: Array) -> list[Split]:
             f"{len(index):,} pairs. Use fewer, or remove the column 'fold' to have {N_FOLDS} dealt."
         )
     return [hold_out(index, family, fold == k) for k in numbers]
+
+
+def draw_inside_folds(
+    X: Pairs, rows: Array, family: Array, fold: Array, relation: Array, rng: np.random.RandomState
+) -> Array:
+    """Return the faces of one non-kin pair for each of these kin rows."""
+    # Face numbers stand in for the faces, so that they survive the draw.
+    numbered = Pairs(np.arange(len(X.faces)), X.index[rows], family)
+    drawn, y = draw_negatives(numbered, fold=fold[rows], relation=relation[rows], random_state=rng)
+    return drawn.faces[drawn.index[y == 0]]

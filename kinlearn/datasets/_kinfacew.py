@@ -7,6 +7,7 @@ import numpy as np
 from scipy.io import loadmat
 from scipy.io.matlab import MatReadError
 
+from .._names import dataset_name
 from .._pairs.pairs import Pairs
 from .._utils.files import scratch_folder
 from .._utils.parameters import check_option
@@ -93,7 +94,7 @@ def fetch_kinfacew(
     Parameters
     ----------
     version : {"I", "II"}, default="I"
-        In KinFaceW-II, each kin pair was cropped from one photograph.
+        In KinFaceW-II, each kin pair was cropped from one photograph. The whole name will do too.
     relation : {"fd", "fs", "md", "ms"}, default=None
         Father or mother, with daughter or son. None loads all four.
     data_home : path, default=None
@@ -112,6 +113,7 @@ def fetch_kinfacew(
     >>> fetch_kinfacew("II", relation="fs").X.shape  # doctest: +SKIP
     (500, 2, 64, 64, 3)
     """
+    version = dataset_name(version).removeprefix("kinfacew-").upper()
     check_option("version", version, ("I", "II"))
     relations = chosen_relations(relation)
     folder = get_data_home(data_home) / f"KinFaceW-{version}"

@@ -45,11 +45,11 @@ def _locate(name: str, root: Path) -> str:
     return _as_the_system_opens(next(filter(_exists, spellings), path))
 
 
-def locate_files(table: PairTable, root: PathLike | None) -> Pairs:
-    """Return a list's pairs as absolute paths, in its order."""
+def locate_files(table: PairTable, root: PathLike | None) -> tuple[Array, Array]:
+    """Return a list's files as absolute paths, and the place among them of each of its names."""
     folder = Path(table.path.parent if root is None else root).expanduser().absolute()
-    paths, face_of = number_faces([_locate(name, folder)] for name in table.names)
-    return Pairs(object_array(paths), face_of[table.index, 0])
+    paths, file_of = number_faces([_locate(name, folder)] for name in table.names)
+    return object_array(paths), file_of[:, 0]
 
 
 def _face_families(X: Pairs, table: PairTable, kin: Array) -> Array:
@@ -68,7 +68,8 @@ def _face_families(X: Pairs, table: PairTable, kin: Array) -> Array:
 
 def _read_list(path: Path, root: PathLike | None) -> tuple[Pairs, Array, PairTable, list[str]]:
     table = read_pair_table(path)
-    X = locate_files(table, root)
+    files, file_of = locate_files(table, root)
+    X = Pairs(files, file_of[table.index])
     kin = np.ones(len(X), dtype=bool) if table.kin is None else table.kin
     if not kin.any():
         raise ValueError(f"{path} lists no kin pairs.")

@@ -1,30 +1,32 @@
-"""Lists of pairs to be judged, and their answers in the form that each list asks for."""
+"""Lists of pairs or triples to be judged, and their answers in the form that each list asks for."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain
 
-from .._pairs.pairs import Pairs, object_array
+from .._pairs.pairs import object_array
 from .._utils.spreadsheets import csv_text, text_cell
 from .._utils.typing import Array, PathLike
+from ._columns import PAIR, TRIPLE
 from ._pair_list import locate_files
 from ._table import Form, read_pair_table
 
-_FIELDS = ("parent", "child", "probability", "kin")
 _DECIMALS = 6
 
 
 @dataclass(frozen=True)
 class Questions:
-    """Pairs to be judged.
+    """Pairs or triples to be judged.
 
-    ``pairs`` holds the paths to open. ``names`` spells them as the user did, and ``index``
-    points into it. ``ids`` names each row of a list in Kaggle's or RFIW's ``form``.
+    ``names`` spells the images as the user did, and each row of ``index`` points to two or three
+    of them. ``file_of`` gives each name's place among the ``files`` to open. ``ids`` names each row
+    of a list in Kaggle's or RFIW's ``form``.
     """
 
-    pairs: Pairs
     names: list[str]
     index: Array
+    files: Array
+    file_of: Array
     form: Form = "plain"
     ids: Array | None = None
 
@@ -37,7 +39,7 @@ class Questions:
 def read_questions(path: PathLike, root: PathLike | None = None) -> Questions:
     """Read a list in its order. Its labels may be blank or absent, and are never used."""
     table = read_pair_table(path, questions=True)
-    return Questions(locate_files(table, root), table.names, table.index, table.form, table.ids)
+    return Questions(table.names, table.index, *locate_files(table, root), table.form, table.ids)
 
 
 def answer_rows(
@@ -46,21 +48,22 @@ def answer_rows(
     problems: Mapping[int, str],
     spell: Callable[[str], str] = str,
 ) -> Iterator[tuple[object, ...]]:
-    """Yield the header, and each pair's answer. A pair with ``problems`` says why it has none."""
+    """Yield the header, and each row's answer. A row with ``problems`` says why it has none."""
+    header = (*(PAIR if questions.index.shape[1] == len(PAIR) else TRIPLE), "probability", "kin")
+    yield (*header, "problem") if problems else header
     names = object_array([*map(spell, questions.names)])[questions.index].tolist()
     rounded, kin = probabilities.round(_DECIMALS).tolist(), (probabilities > 0.5).tolist()
-    yield (*_FIELDS, "problem") if problems else _FIELDS
-    for pair, faces, *answer in zip(
-        names, questions.pairs.index.tolist(), rounded, kin, strict=True
+    for row, files, *answer in zip(
+        names, questions.file_of[questions.index].tolist(), rounded, kin, strict=True
     ):
         if not problems:
-            yield *pair, *answer
+            yield *row, *answer
         elif why := [
-            f"{n} {problems[f]}" for n, f in zip(pair, faces, strict=True) if f in problems
+            f"{n} {problems[f]}" for n, f in zip(row, files, strict=True) if f in problems
         ]:
-            yield *pair, None, None, "; ".join(why)
+            yield *row, None, None, "; ".join(why)
         else:
-            yield *pair, *answer, None
+            yield *row, *answer, None
 
 
 def answer_text(questions: Questions, probabilities: Array, problems: Mapping[int, str]) -> str:
@@ -68,9 +71,10 @@ def answer_text(questions: Questions, probabilities: Array, problems: Mapping[in
     if questions.ids is None:
         return csv_text(answer_rows(questions, probabilities, problems, text_cell))
     if problems:
+        file, reason = next(iter(problems.items()))
         raise ValueError(
             f"A submission must answer every row, but {len(problems):,} images cannot be judged. "
-            "If the images are face crops, pass --cropped."
+            f"The first, {questions.files[file]}, {reason}."
         )
     if questions.form == "kaggle":
         header, answers = ("img_pair", "is_related"), probabilities.round(_DECIMALS)

@@ -16,7 +16,7 @@ def _load(name: str, data_home: PathLike | None, seed: int, different_photos: bo
     if name == "synthetic":
         return make_kin_faces(random_state=seed)
     if name.startswith("kinfacew"):
-        return fetch_kinfacew(name.split("-")[1].upper(), data_home=data_home)
+        return fetch_kinfacew(name, data_home=data_home)
     if name == "fiw":
         return load_fiw(different_photos=different_photos, data_home=data_home, random_state=seed)
     loader = load_cornell if name == "cornell" else load_tskinface

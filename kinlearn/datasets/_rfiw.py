@@ -1,7 +1,10 @@
 """Recognizing Families in the Wild: the challenge's training, validation and test sets."""
 
+import csv
 import os
 from collections import defaultdict
+from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +15,8 @@ from .._utils.parameters import check_option, own_generator
 from .._utils.typing import Array, PathLike, Seed
 from ._base import TERMS, crop_paths, get_data_home, number_faces, require
 from ._bunch import make_bunch
+from ._cells import is_workbook, read_text
+from ._columns import label
 from ._data import KinshipData
 from ._members import (
     PAGE,
@@ -26,27 +31,63 @@ from ._table import PairTable, check_contradictions, read_pair_table
 
 SUBSETS = ("train", "validation", "test")
 SPOUSES = "spouses"
-_FOLDERS = {"train": "train-faces", "validation": "val-faces", "test": "test-faces"}
-_LISTS = {"train": "train-pairs.csv", "validation": "val_choose.txt", "test": "test.txt"}
-_TRIPLES = "val_triples.txt"
-_SEARCH_DEPTH = 4
+# The names of each subset's parts. Those of 2021's winners come before the organisers'.
+_FOLDERS = {"train": ["train-faces"], "validation": ["val-faces"], "test": ["test-faces"]}
+_TEST_FAMILIES = "test-fids"
+_LISTS = {
+    "train": ["train-pairs.csv"],
+    "validation": ["val_choose.txt", "val-pairs.csv"],
+    "test": ["test.txt", "test_reference.csv", "ref.csv", "test-pairs.csv"],
+}
+_TRIPLES = {
+    "train": ["train*triples*.csv"],
+    "validation": ["val_triples.txt", "val*triples*.csv"],
+    "test": ["test*triples*ref*.csv", "test*triples*.csv"],
+}
+_QUESTIONS = "test_competition.csv"
+_SEARCH_DEPTH, _ENOUGH_BYTES = 4, 4096
 _SIBLINGS = {"mm": "bb", "ff": "ss", "mf": "sibs", "fm": "sibs"}
 _ELDER, _YOUNGER = {"m": "f", "f": "m"}, {"m": "s", "f": "d"}
 
 Links = dict[tuple[str, str], str]
 
 
-def _find(home: Path, name: str) -> Path:
+def _search(start: Path, pattern: str) -> Path | None:
     """Copies are laid out in several ways, so take the nearest file or folder of that name."""
-    folders = [require(home, "RFIW", PAGE)]
+    folders = [start]
     for _ in range(_SEARCH_DEPTH):
-        if found := [folder / name for folder in folders if (folder / name).exists()]:
+        if found := [path for folder in folders for path in sorted(folder.glob(pattern))]:
             return found[0]
-        unsearched = (folder for folder in folders if folder.name not in _FOLDERS.values())
-        folders = sorted(
-            path for folder in unsearched for path in folder.iterdir() if path.is_dir()
-        )
-    return require(home / name, f"RFIW's {name}", PAGE)
+        unsearched = (f for f in folders if not f.name.endswith(("-faces", _TEST_FAMILIES)))
+        folders = sorted(path for f in unsearched for path in f.iterdir() if path.is_dir())
+    return None
+
+
+def _find(home: Path, patterns: list[str], beside: Path | None = None) -> Path:
+    """Find a part. Each track numbers its own test faces, so those nearest to the list count."""
+    starts = [folder for folder in beside.parents if folder.is_relative_to(home)] if beside else []
+    for pattern, start in product(patterns, [*starts, require(home, "RFIW", PAGE)]):
+        if found := _search(start, pattern):
+            return found
+    return require(home / patterns[-1], f"RFIW's {' or '.join(patterns)}", PAGE)
+
+
+def _read_list(home: Path, path: Path) -> PairTable:
+    """Read a list. One that holds only the test's labels gets its pairs from the questions."""
+    with path.open("rb") as file:
+        start = file.read(_ENOUGH_BYTES).lower()
+    if b".jpg" in start or b"mid" in start or is_workbook(path):
+        return read_pair_table(path)
+    table = read_pair_table(_find(home, [_QUESTIONS], path))
+    rows = [
+        row
+        for row in csv.reader(read_text(path).splitlines())
+        if row and label(row[-1]) is not None
+    ]
+    labels = {row[0] if len(row) > 1 else str(i): label(row[-1]) for i, row in enumerate(rows)}
+    if table.ids is None or labels.keys() != set(table.ids):
+        raise ValueError(f"{path} must hold one label for each index in {table.path}.")
+    return replace(table, path=path, kin=np.array([labels[name] for name in table.ids]))
 
 
 def _relation(tie: str, first: str | None, second: str | None) -> str | None:
@@ -67,7 +108,8 @@ def _kin_links(table: PairTable, genders: dict[str, str], ties: Links) -> Links:
     """
     listed = defaultdict(set)
     order: dict[frozenset[str], tuple[str, str]] = {}
-    for (a, b), relation in zip(table.index, table.relation.tolist(), strict=True):
+    rows = slice(None) if table.kin is None else table.kin
+    for (a, b), relation in zip(table.index[rows], table.relation[rows].tolist(), strict=True):
         link = (table.names[a], table.names[b])
         listed[order.setdefault(frozenset(link), link)].add(relation)
     links = {}
@@ -134,39 +176,39 @@ def load_rfiw(
 ) -> KinshipData:
     """Load a subset of Recognizing Families in the Wild (RFIW, 2020 and 2021).
 
-    The validation and test lists stay as they are published. The training list links persons,
-    so pairs of their images are drawn, with one non-kin pair for each.
+    A list of images stays as it is published. The organisers' training and validation lists link
+    persons, so pairs of their images are drawn, with one non-kin pair for each.
 
     Parameters
     ----------
     subset : {"train", "validation", "test"}
         The three share no family.
     triples : bool, default=False
-        For "validation", load the triples of father, mother and child. ``Bunch.triples`` then
+        Load the triples of father, mother and child. ``Bunch.triples`` then
         holds the row of the father's pair and the row of the mother's pair for each.
     spouses : bool, default=False
         For "train", add the couples in ``mid.csv`` as non-kin pairs of the relation "spouses".
     different_photos : bool, default=True
-        For "train", draw no pair whose faces were cut from one photograph.
+        For a list of persons, draw no pair whose faces were cut from one photograph.
     pairs_per_link : int or None, default=10
-        For "train", the most image pairs to draw for two persons. None takes all.
+        For a list of persons, the most image pairs to draw for two persons. None takes all.
     pair_list : path, default=None
-        The list. None looks under ``RFIW`` in the data home for ``train-pairs.csv``,
-        ``val_choose.txt``, ``val_triples.txt`` or ``test.txt``.
+        The list's path, or its name under ``RFIW`` in the data home, such as "val-pairs.csv".
+        None takes the first that is there of :ref:`the usual lists <rfiw>`.
     root : path, default=None
         The folder of the faces. None looks there for ``train-faces``, ``val-faces`` or
         ``test-faces``.
     data_home : path, default=None
         The folder that holds ``RFIW``, as in :func:`fetch_kinfacew`.
     random_state : int, RandomState or None, default=0
-        For "train", seeds the image pairs, the folds and the non-kin pairs.
+        For a list of persons, seeds the image pairs, the folds and the non-kin pairs.
 
     Returns
     -------
     Bunch
         The fields of :ref:`every data set <bunch>`, with paths as faces. ``persons`` gives each
         face's person, such as "F0001/MID1", and ``genders`` gives "f" or "m". Both hold "" where
-        that is unknown, as for all test faces.
+        that is unknown, as for all test faces. ``pair_list`` names the list, and results state it.
 
     Examples
     --------
@@ -175,14 +217,20 @@ def load_rfiw(
     39743
     """
     check_option("subset", subset, SUBSETS)
-    if triples and subset != "validation" and pair_list is None:
-        raise ValueError("RFIW's labelled triples are those of subset='validation'.")
     if spouses and subset != "train":
         raise ValueError("Spouses can be added to subset='train' only; the others are fixed lists.")
     home, rng = get_data_home(data_home) / "RFIW", own_generator(random_state)
-    images = Path(root).expanduser().absolute() if root else _find(home, _FOLDERS[subset])
-    table = read_pair_table(pair_list or _find(home, _TRIPLES if triples else _LISTS[subset]))
+    if not root:
+        _find(home, [_TEST_FAMILIES] * (subset == "test") + _FOLDERS[subset])
+    listed = Path(pair_list or "").expanduser().absolute()
+    if pair_list is None:
+        listed = _find(home, (_TRIPLES if triples else _LISTS)[subset])
+    elif not listed.exists() and not os.path.dirname(pair_list):
+        listed = _find(home, [listed.name])
+    table = _read_list(home, listed)
     families = sorted({*map(family_of, table.names)} - {""})
+    folders = [_TEST_FAMILIES] * (subset == "test" and bool(families)) + _FOLDERS[subset]
+    images = Path(root).expanduser().absolute() if root else _find(home, folders, listed)
     genders, ties = read_members(require(images, "RFIW", PAGE), families)
     facts: dict[str, Any] = {
         "name": f"RFIW {subset}",
@@ -191,6 +239,8 @@ def load_rfiw(
     }
 
     if all(person_of(name) == name for name in table.names):
+        if table.triples is not None:
+            raise ValueError(f"{listed} names persons, but a list of triples must name images.")
         options = (images, different_photos, pairs_per_link, rng)
         X, relation = _expand(_kin_links(table, genders, ties), *options)
         data = make_bunch(X, None, relation=relation, fold=None, random_state=rng, **facts)
@@ -214,6 +264,7 @@ def load_rfiw(
         )
         if table.triples is not None:
             data.triples = table.triples
+    data.pair_list = listed.name
     data.persons = np.array([*map(person_of, data.paths)])
     data.genders = np.array([genders.get(person, "") for person in data.persons])
     return data

@@ -108,7 +108,7 @@ class _Parser:
 def _form(parser: _Parser) -> tuple[Form, Array | None]:
     if parser.layout.faces == JOINED:
         return "kaggle", parser.text("pair")
-    if "id" in parser.layout.columns and parser.layout.faces != TRIPLE:
+    if "id" in parser.layout.columns:
         return "rfiw", parser.text("id")
     return "plain", None
 
@@ -125,7 +125,7 @@ def _split_triples(table: PairTable) -> None:
 
 
 def read_pair_table(file: PathLike, *, questions: bool = False) -> PairTable:
-    """Read a list. For ``questions``, only the faces and the rows' ids are read."""
+    """Read a list. For ``questions``, only faces and ids are read, and triples stay whole."""
     path = Path(file).expanduser()
     layout = find_layout(path)
     if not len(lines := layout.body.lines):
@@ -140,8 +140,8 @@ def read_pair_table(file: PathLike, *, questions: bool = False) -> PairTable:
         table.kin = parser.column("label", label, "1/0, -1/1, yes/no or TRUE/FALSE")
         table.family = parser.column("family", _short_name, short)
         table.fold = parser.column("fold", whole_number, "a whole number")
-    if layout.faces == TRIPLE:
-        _split_triples(table)
+        if layout.faces == TRIPLE:
+            _split_triples(table)
     return table
 
 

@@ -11,11 +11,12 @@ from ._displays import (
     ScoreDistributionDisplay,
 )
 from ._evaluate import evaluate
-from ._published import published_results
+from ._published import Published, published_results
 from ._regions import FaceRegionsDisplay
 from ._result import Evaluation
 from ._results_table import ResultsTable
 from ._search import evaluate_search
+from ._submission import write_submission
 
 __all__ = [
     "CmcDisplay",
@@ -24,6 +25,7 @@ __all__ = [
     "FaceRegionsDisplay",
     "MetricDisplay",
     "MinerWeightsDisplay",
+    "Published",
     "ResultsTable",
     "RocDisplay",
     "ScoreDistributionDisplay",
@@ -33,4 +35,5 @@ __all__ = [
     "evaluate",
     "evaluate_search",
     "published_results",
+    "write_submission",
 ]

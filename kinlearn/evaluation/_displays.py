@@ -11,8 +11,8 @@ from .._pairs.validation import as_labels
 from .._scoring.parts import ModelParts, log_odds
 from .._utils.extras import require_extra
 from .._utils.typing import Array
-from ._metrics import roc
-from ._result import Evaluation
+from ._metrics import mean_roc, roc
+from ._runs import Runs, as_runs, interval
 
 
 class Display:
@@ -48,6 +48,8 @@ class RocDisplay(Display):
     ----------
     curves : dict
         Maps each method's name to its false and true accept rates.
+    intervals : dict, default=None
+        Maps names to a 95% interval of the area under the curve, for the legend.
 
     Examples
     --------
@@ -56,8 +58,12 @@ class RocDisplay(Display):
     'False accept rate'
     """
 
-    def __init__(self, curves: Mapping[str, tuple[Array, Array]]) -> None:
-        self.curves = curves
+    def __init__(
+        self,
+        curves: Mapping[str, tuple[Array, Array]],
+        intervals: Mapping[str, tuple[float, float]] | None = None,
+    ) -> None:
+        self.curves, self.intervals = curves, intervals or {}
 
     @classmethod
     def from_predictions(cls, y: Any, scores: Mapping[str, Any], *, ax: Any = None) -> Self:
@@ -66,13 +72,20 @@ class RocDisplay(Display):
         return cls({name: roc(kin, np.asarray(s)) for name, s in scores.items()}).plot(ax)
 
     @classmethod
-    def from_evaluations(cls, results: Mapping[str, Evaluation], *, ax: Any = None) -> Self:
-        """Plot each method's held-out scores."""
-        return cls({name: result.roc for name, result in results.items()}).plot(ax)
+    def from_evaluations(cls, results: Mapping[str, Runs], *, ax: Any = None) -> Self:
+        """Plot each method's held-out scores. A list of runs, one for each seed, gives their mean.
+
+        The legend gives each area's interval over families, and over seeds where there are several.
+        """
+        runs = {name: as_runs(given) for name, given in results.items()}
+        curves = {name: mean_roc([run.roc for run in each]) for name, each in runs.items()}
+        return cls(curves, {name: interval(each, "auc") for name, each in runs.items()}).plot(ax)
 
     def _draw(self, ax: Any) -> None:
         for name, curve in self.curves.items():
-            ax.plot(*curve, label=f"{name} (AUC {auc(*curve):.3f})")
+            low, high = self.intervals.get(name, (np.nan, np.nan))
+            span = "" if np.isnan(low) else f", {low:.3f} to {high:.3f}"
+            ax.plot(*curve, label=f"{name} (AUC {auc(*curve):.3f}{span})")
         ax.plot([0, 1], [0, 1], ":", color="grey", label="chance")
         ax.set(xlabel="False accept rate", ylabel="True accept rate", xlim=(0, 1), ylim=(0, 1.01))
         ax.legend(loc="lower right")

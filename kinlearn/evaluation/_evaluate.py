@@ -19,7 +19,7 @@ from ..datasets._data import KinshipData
 from ._guards import check_apart, checked_splits, given_sets
 from ._metrics import calibrated, judged
 from ._result import Evaluation, assemble
-from ._setting import describe, training_setting
+from ._setting import describe, lists_used, training_setting
 
 # The tested rows, the number of each one's split, and the scores, probabilities and decisions.
 _Outcome = tuple[Array, Array, Array]
@@ -208,5 +208,6 @@ def evaluate(
         protocol,
         "one model per relation" if per_relation else "relations pooled",
         *training_setting(estimator, on_images=holds_images(target.X)),
+        *lists_used(sets.values()),
     ]
     return assemble(target, *outcome, ", ".join(setting), describe(estimator))

@@ -1,5 +1,6 @@
 """The uncertainty of a mean over pairs, where pairs that share a family are dependent."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -67,15 +68,38 @@ def uncertainty(values: Array, weights: Array, kin: Array, families: Array) -> U
     return Uncertainty(float(variance), float(freedom))
 
 
-def accuracy_interval(
-    correct: Array, weights: Array, kin: Array, families: Array
-) -> tuple[float, float]:
+def uncertainty_over_seeds(
+    methods: Sequence[Array], weights: Array, kin: Array, families: Array
+) -> Uncertainty:
+    """Estimate the variance of a sum of methods' means, each over its runs, which are its rows.
+
+    The spread of the runs' figures shows the luck of training. Part of that luck differs from
+    family to family, and so is in the families' variance too, from which it is taken out.
+    """
+    found = uncertainty(
+        np.sum([runs.mean(axis=0) for runs in methods], axis=0), weights, kin, families
+    )
+    seeds, counted_twice = [], 0.0
+    for runs in (runs for runs in methods if len(runs) > 1):
+        seeds.append(Uncertainty(np.var(runs @ weights, ddof=1) / len(runs), len(runs) - 1))
+        own = (
+            uncertainty(run, weights, kin, families).variance for run in runs - runs.mean(axis=0)
+        )
+        counted_twice += sum(own) / len(runs) / (len(runs) - 1)
+    if not any(part.variance for part in seeds) or np.isnan(found.variance):
+        return found
+    parts = [found._replace(variance=max(found.variance - counted_twice, 0)), *seeds]
+    variance = sum(part.variance for part in parts)
+    return Uncertainty(variance, variance**2 / sum(p.variance**2 / p.freedom for p in parts))
+
+
+def share_interval(runs: Array, weights: Array, kin: Array, families: Array) -> tuple[float, float]:
     """Return Wilson's 95% interval, at the number of independent pairs that the data is worth."""
-    found = uncertainty(correct, weights, kin, families)
+    found, values = uncertainty_over_seeds([runs], weights, kin, families), runs.mean(axis=0)
     if np.isnan(found.variance):
         return np.nan, np.nan
-    p, z = float(np.clip(weights @ correct, 0, 1)), found.quantile
-    all_alike = all(len(np.unique(correct[rows])) < 2 for rows in (kin, ~kin))
+    p, z = float(np.clip(weights @ values, 0, 1)), found.quantile
+    all_alike = all(len(np.unique(values[rows])) < 2 for rows in (kin, ~kin))
     n = found.freedom + 1 if all_alike else p * (1 - p) / found.variance
     centre = (p + z**2 / (2 * n)) / (1 + z**2 / n)
     half = z * np.sqrt(p * (1 - p) / n + z**2 / (4 * n**2)) / (1 + z**2 / n)

@@ -8,7 +8,7 @@ from .._solvers.logistic import fit_logistic
 from .._utils.typing import Array
 from ._weights import balance_classes
 
-_CALIBRATION_BINS = 10
+_CALIBRATION_BINS, _CURVE_POINTS = 10, 10_001
 
 
 def roc(kin: Array, scores: Array, weights: Array | None = None) -> tuple[Array, Array]:
@@ -17,6 +17,16 @@ def roc(kin: Array, scores: Array, weights: Array | None = None) -> tuple[Array,
         return np.full(2, np.nan), np.full(2, np.nan)
     curve = roc_curve(kin, scores, sample_weight=weights, drop_intermediate=False)
     return curve[0], curve[1]
+
+
+def mean_roc(curves: list[tuple[Array, Array]]) -> tuple[Array, Array]:
+    """Average some curves' true accept rates at each false accept rate."""
+    if len(curves) == 1:
+        return curves[0]
+    rates = np.linspace(0, 1, _CURVE_POINTS)
+    return np.append(0, rates), np.append(
+        0, np.mean([np.interp(rates, *c) for c in curves], axis=0)
+    )
 
 
 def ranking_metrics(kin: Array, scores: Array, weights: Array, far: float) -> dict[str, float]:
@@ -28,6 +38,18 @@ def ranking_metrics(kin: Array, scores: Array, weights: Array, far: float) -> di
         "eer": float(np.interp(1, false_accepts + true_accepts, false_accepts)),
         "tar": float(true_accepts[false_accepts <= far].max()),
     }
+
+
+def auc_contributions(kin: Array, scores: Array, weights: Array) -> Array:
+    """Return each pair's part in the AUC (DeLong et al., 1988), for weights with even classes.
+
+    Their weighted mean is the AUC, and it varies as the AUC does.
+    """
+    level = np.unique(scores, return_inverse=True)[1]
+    ours, others = (np.bincount(level, 2 * weights * rows) for rows in (kin, ~kin))
+    below, above = np.cumsum(others) - others / 2, 1 - np.cumsum(ours) + ours / 2
+    wins = np.where(kin, below[level], above[level])
+    return 2 * wins - weights @ wins
 
 
 def accept_rates(kin: Array, accepted: Array, weights: Array) -> dict[str, float]:

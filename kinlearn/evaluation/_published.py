@@ -1,14 +1,18 @@
 """Accuracies that papers report, in percent as they print them."""
 
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import NamedTuple
 
+from .._names import dataset_name
 from .._utils.parameters import check_option
 
+NO_THRESHOLD = "threshold not stated"
 _SSML = "Fang et al. (2016), Table {}"
 _DSMM = "Li et al. (2021), Table {}"
-_RESTRICTED = "restricted, no outside weights, threshold not stated"
-_UNRESTRICTED = "unrestricted, no outside weights, threshold not stated"
-_MINED = "negatives mined, initial weights and threshold not stated"
+_RESTRICTED = f"restricted, no outside weights, {NO_THRESHOLD}"
+_UNRESTRICTED = f"unrestricted, no outside weights, {NO_THRESHOLD}"
+_MINED = f"negatives mined, initial weights and {NO_THRESHOLD}"
 _MINING_BASELINES = ("NRML", "LMNN", "GSML")
 
 # F-S, F-D, M-S, M-D and their mean.
@@ -52,12 +56,32 @@ _DSMM_TABLES = {
 }
 
 
+# RFIW's first track, by the entrants' names: the pooled accuracy, and then that of each relation.
+_RFIW_RELATIONS = ("bb", "sibs", "ss", "fd", "fs", "md", "ms", "gfgd", "gfgs", "gmgd", "gmgs")
+_RFIW_LEADERS = {
+    "TeamCNU": (80, 82, 80, 84, 75, 82, 80, 77, 76, 71, 75, 59),
+    "vuvko": (78, 80, 77, 80, 75, 81, 78, 74, 78, 69, 76, 60),
+    "nc2893": (77, 79, 75, 79, 76, 78, 75, 74, 70, 67, 70, 59),
+    "DeepBlueAI": (76, 77, 75, 77, 74, 81, 75, 74, 72, 73, 67, 68),
+    "ustc-nelslip": (76, 75, 72, 74, 76, 82, 75, 75, 79, 69, 76, 67),
+}
+_RFIW_SOURCE = "'Top 3 in FG 2021 Families In the Wild Kinship Verification Challenge' (2021)"
+
+
 class Published(NamedTuple):
+    """An accuracy that a paper reports, in percent, as a row for :class:`ResultsTable`.
+
+    Examples
+    --------
+    >>> from kinlearn.evaluation import Published
+    >>> row = Published("Theirs", 81.5, {"fs": 82.0}, "restricted", "Doe (2026), Table 2")
+    """
+
     method: str
     accuracy: float
-    by_relation: dict[str, float]
-    setting: str
-    source: str
+    by_relation: Mapping[str, float] = MappingProxyType({})
+    setting: str = "setting not stated"
+    source: str = ""
     is_baseline: bool = False
 
 
@@ -72,22 +96,21 @@ def _all_rows() -> dict[str, list[Published]]:
     for (benchmark, number), (*figures, mean) in _DSMM_TABLES.items():
         by_relation = dict(zip(("fd", "fs", "md", "ms"), figures, strict=True))
         rows[benchmark].append(Published("DSMM", mean, by_relation, _MINED, _DSMM.format(number)))
+    setting = "the organisers' leaderboard of 2020 and 2021, to a whole point"
     rows["RFIW test"] = [
         Published(
-            "TeamCNU",
-            79.0,
-            {},
-            "the winner of 2021, a fine-tuned ArcFace ResNet-100, as others reran it",
-            "github.com/Zhangxm520/RFIW2021",
-        ),
-        Published(
-            "Feature fusion",
-            81.1,
-            {},
-            "the abstract's figure for FIW, which does not name the list",
-            "Bendib (2023), arXiv:2302.09556",
-        ),
+            name,
+            float(pooled),
+            dict(zip(_RFIW_RELATIONS, map(float, each), strict=True)),
+            setting,
+            _RFIW_SOURCE,
+        )
+        for name, (pooled, *each) in _RFIW_LEADERS.items()
     ]
+    setting = "the winner of 2021, a fine-tuned ArcFace ResNet-100, as others reran it"
+    rows["RFIW test"].append(
+        Published("TeamCNU, rerun", 79.0, {}, setting, "github.com/Zhangxm520/RFIW2021")
+    )
     return rows
 
 
@@ -97,16 +120,17 @@ PUBLISHED = _all_rows()
 def published_results(benchmark: str) -> list[Published]:
     """Return the accuracies that papers report on a benchmark, in percent.
 
-    They include every row of the SSML paper's tables, and DSMM's rows of its paper's tables.
+    They include every row of the SSML paper's tables, DSMM's rows of its paper's tables, and the
+    leading entries of the challenge RFIW.
 
     Parameters
     ----------
-    benchmark : {"KinFaceW-I", "KinFaceW-II", "TSKinFace", "Cornell KinFace", "RFIW test"}
-        The data set's ``name``.
+    benchmark : {"kinfacew-i", "kinfacew-ii", "tskinface", "cornell", "rfiw"}
+        A data set's ``name`` will do too.
 
     Returns
     -------
-    list of namedtuple
+    list of Published
         Each has the ``method``, its ``accuracy``, a dict ``by_relation``, the ``setting``, the
         ``source``, and ``is_baseline`` for a method that the paper only compares with.
 
@@ -117,8 +141,9 @@ def published_results(benchmark: str) -> list[Published]:
     >>> row.method, row.accuracy, row.by_relation["md"], row.source
     ('DSMM', 93.0, 95.8, 'Li et al. (2021), Table 7')
     """
-    check_option("benchmark", benchmark, PUBLISHED)
-    return [row._replace(by_relation=dict(row.by_relation)) for row in PUBLISHED[benchmark]]
+    by_name = {dataset_name(title): rows for title, rows in PUBLISHED.items()}
+    check_option("benchmark", name := dataset_name(benchmark), by_name)
+    return [row._replace(by_relation=dict(row.by_relation)) for row in by_name[name]]
 
 
 def published_beside(dataset: str, benchmark: str | None) -> list[Published]:

@@ -8,7 +8,6 @@ from scipy.ndimage import gaussian_filter
 from .._faces.crops import read_crops
 from .._faces.framing import KINFACEW
 from .._pairs.pairs import Pairs
-from .._pairs.validation import as_pairs
 from .._scoring.parts import ModelParts, log_odds
 from .._utils.typing import Array
 from ._displays import Display
@@ -16,6 +15,24 @@ from ._displays import Display
 _SIDE, _PATCH, _STRIDE = KINFACEW.size, 16, 8
 # The blur, in pixels, of a patch's edge, of the detail under it, and of the tint that is drawn.
 _EDGE, _BLUR, _TINT = 1.5, 6, 2
+
+
+def _importance(model: Any, faces: Array) -> Array:
+    """Return how far two faces' score falls when the region around each pixel is smoothed away."""
+    starts = np.arange(0, _SIDE - _PATCH + 1, _STRIDE)[:, None]
+    bands = (starts <= np.arange(_SIDE)) & (np.arange(_SIDE) < starts + _PATCH)
+    masks = (bands[:, None, :, None] & bands[:, None]).reshape(-1, _SIDE, _SIDE)
+    # A blur removes the detail without adding the edges that a flat patch would.
+    soft = gaussian_filter(masks.astype(float), (0, _EDGE, _EDGE))[..., None]
+    blurred = gaussian_filter(faces.astype(float), (0, _BLUR, _BLUR, 0))
+    hidden = [
+        np.rint(f + soft * (b - f)).astype(np.uint8) for f, b in zip(faces, blurred, strict=True)
+    ]
+    n = len(masks)
+    index = [(0, 1), *((2 + i, 1) for i in range(n)), *((0, 2 + n + i) for i in range(n))]
+    scores = log_odds(model, Pairs(np.concatenate([faces, *hidden]), index))
+    falls = (scores[0] - scores[1:]).reshape(2, n)
+    return np.tensordot(falls, masks, 1) / masks.sum(axis=0)
 
 
 class FaceRegionsDisplay(Display):
@@ -45,23 +62,16 @@ class FaceRegionsDisplay(Display):
     @classmethod
     def from_estimator(cls, estimator: Any, first: Any, second: Any, *, ax: Any = None) -> Self:
         """Explain the score that a fitted model on images gives to one pair."""
-        estimator, pair = ModelParts(estimator).crop(as_pairs([[first, second]]))
-        faces = read_crops(pair, _SIDE)[pair.index[0]]
-        starts = np.arange(0, _SIDE - _PATCH + 1, _STRIDE)[:, None]
-        bands = (starts <= np.arange(_SIDE)) & (np.arange(_SIDE) < starts + _PATCH)
-        masks = (bands[:, None, :, None] & bands[:, None]).reshape(-1, _SIDE, _SIDE)
-        # A blur removes the detail without adding the edges that a flat patch would.
-        soft = gaussian_filter(masks.astype(float), (0, _EDGE, _EDGE))[..., None]
-        blurred = gaussian_filter(faces.astype(float), (0, _BLUR, _BLUR, 0))
-        hidden = [
-            np.rint(f + soft * (b - f)).astype(np.uint8)
-            for f, b in zip(faces, blurred, strict=True)
-        ]
-        n = len(masks)
-        index = [(0, 1), *((2 + i, 1) for i in range(n)), *((0, 2 + n + i) for i in range(n))]
-        scores = log_odds(estimator, Pairs(np.concatenate([faces, *hidden]), index))
-        falls = (scores[0] - scores[1:]).reshape(2, n)
-        return cls(faces, np.tensordot(falls, masks, 1) / masks.sum(axis=0)).plot(ax)
+        return cls.from_pairs(estimator, [[first, second]], ax=ax)
+
+    @classmethod
+    def from_pairs(cls, estimator: Any, X: Any, *, ax: Any = None) -> Self:
+        """Average the faces and the maps of many pairs, which is steadier than one pair's map."""
+        estimator, pairs = ModelParts(estimator).crop(X)
+        crops = read_crops(pairs, _SIDE)
+        importance = sum(_importance(estimator, crops[pair]) for pair in pairs.index) / len(pairs)
+        faces = sum(crops[pair].astype(float) for pair in pairs.index) / len(pairs)
+        return cls(np.rint(faces).astype(np.uint8), np.asarray(importance)).plot(ax)
 
     def _draw(self, ax: Any) -> None:
         limit = np.abs(self.importance).max() or 1

@@ -16,7 +16,8 @@ from ..datasets._data import KinshipData
 from . import _metrics, _weights
 from ._formats import format_table
 from ._guards import check_apart
-from ._intervals import accuracy_interval
+from ._intervals import share_interval
+from ._setting import lists_used
 from ._storage import read_fields, write_fields
 
 _ARRAYS = ("rows", "kin", "accepted", "scores", "probabilities", "relation", "fold", "families")
@@ -102,11 +103,11 @@ class Evaluation:
         setting : str, default="scored elsewhere"
             How the model was trained, for tables to state.
         """
-        target = KinshipData.checked(data)
+        sets = [target := KinshipData.checked(data)]
         rows = np.flatnonzero(target.fold >= 0)
         log_odds = _checked_scores(scores, target, rows)
         if validation is not None:
-            held_out = KinshipData.checked(validation[0])
+            sets.insert(0, held_out := KinshipData.checked(validation[0]))
             check_apart({"validation": held_out, "data": target})
             reference = _checked_scores(validation[1], held_out, np.arange(len(held_out.kin)))
             log_odds = _metrics.calibrated(log_odds, reference, held_out.kin)
@@ -116,6 +117,7 @@ class Evaluation:
                 "All scores lie between 0 and 1, but log-odds are below 0 for non-kin. Convert "
                 "probabilities with scipy.special.logit, or pass validation= for a threshold."
             )
+        setting = ", ".join([setting, *lists_used(sets)])
         return assemble(target, rows, target.fold[rows], _metrics.judged(log_odds), setting)
 
     @property
@@ -141,7 +143,9 @@ class Evaluation:
     @property
     def interval(self) -> tuple[float, float]:
         """A 95% confidence interval for the accuracy, or NaN if one family dominates."""
-        return accuracy_interval(self.accepted == self.kin, self.weights, self.kin, self.families)
+        return share_interval(
+            (self.accepted == self.kin)[None], self.weights, self.kin, self.families
+        )
 
     @property
     def best_threshold_accuracy(self) -> float:

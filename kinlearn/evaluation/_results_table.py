@@ -8,11 +8,12 @@ import numpy as np
 
 from .._utils.parameters import check_option
 from ._formats import Style, escaped, grid
-from ._published import Published, published_beside
+from ._published import NO_THRESHOLD, Published, published_beside
 from ._result import Evaluation
+from ._runs import Runs, as_runs, interval
 
 _FIELD_ORDER = ("bb", "ss", "sibs", "fd", "fs", "md", "ms", "gfgd", "gfgs", "gmgd", "gmgs")
-_SPREAD, _BEST = "SD", "best threshold"
+_SPREAD, _INTERVAL, _BEST = "SD", ("low", "high"), "best threshold"
 _COLUMNS_AT_FULL_SIZE = 6
 
 
@@ -35,26 +36,30 @@ def _own_row(method: str, runs: list[Evaluation], total: str) -> _Row:
     shares[total] = [run.accuracy for run in runs]
     shares[_BEST] = [run.best_threshold_accuracy for run in runs]
     figures = {name: 100 * float(np.mean(values)) for name, values in shares.items()}
+    figures |= {
+        name: 100 * end for name, end in zip(_INTERVAL, interval(runs, "accuracy"), strict=True)
+    }
     setting = runs[0].setting
     if len(runs) > 1:
         figures[_SPREAD] = 100 * float(np.std(shares[total], ddof=1))
-        setting += f", mean of {len(runs)} runs"
+        setting += f", mean of {len(runs)} runs, with a 95% interval over families and seeds"
     return _Row(method, figures, setting, "")
 
 
 def _rounded(figure: float | None) -> str:
     """Round a half up, as a reader would: a published 79.55 is a little less as a float."""
-    return "" if figure is None else f"{figure + 1e-9:.1f}"
+    return "" if figure is None or np.isnan(figure) else f"{figure + 1e-9:.1f}"
 
 
-def _chosen(rows: list[Published], published: bool | Sequence[str]) -> list[Published]:
+def _chosen(rows: list[Published], published: bool | Sequence[str | Published]) -> list[Published]:
     if isinstance(published, bool):
         return [row for row in rows if published and not row.is_baseline]
     by_method = {row.method: row for row in rows}
-    methods = [published] if isinstance(published, str) else published
+    methods = [published] if isinstance(published, str | Published) else published
     for method in methods:
-        check_option("A published method", method, by_method)
-    return [by_method[method] for method in methods]
+        if not isinstance(method, Published):
+            check_option("A published method", method, by_method)
+    return [m if isinstance(m, Published) else by_method[m] for m in methods]
 
 
 class ResultsTable:
@@ -67,10 +72,11 @@ class ResultsTable:
     ----------
     results : dict
         Maps each method's name to its :class:`Evaluation`, all on one data set. A list of them,
-        one for each seed, gives their mean, and the column "SD" their standard deviation.
-    published : bool or list of str, default=True
-        Add the papers' own methods, if the data set is a benchmark. A list names the methods to
-        take from :func:`published_results`.
+        one for each seed, gives their mean, and the column "SD" their standard deviation. The
+        columns "low" and "high" then give a 95% interval over both families and seeds.
+    published : bool or list, default=True
+        Add the papers' own methods, if the data set is a benchmark. A list holds the names of
+        methods to take from :func:`published_results`, and any :class:`Published` rows of yours.
 
     Attributes
     ----------
@@ -89,12 +95,12 @@ class ResultsTable:
 
     def __init__(
         self,
-        results: Mapping[str, Evaluation | Sequence[Evaluation]],
+        results: Mapping[str, Runs],
         *,
-        published: bool | Sequence[str] = True,
+        published: bool | Sequence[str | Published] = True,
     ) -> None:
-        runs = {k: [v] if isinstance(v, Evaluation) else list(v) for k, v in results.items()}
-        if not runs or not all(runs.values()):
+        runs = {method: as_runs(given) for method, given in results.items()}
+        if not runs:
             raise ValueError("results must map each method's name to one Evaluation or more.")
         everything = [run for several in runs.values() for run in several]
         first, relations = everything[0], _relation_columns(everything[0])
@@ -109,15 +115,15 @@ class ResultsTable:
         self._rows = [self._published_row(row, first, total) for row in papers]
         self._rows += [_own_row(str(method), several, total) for method, several in runs.items()]
         self.columns = [*relations, total]
-        self.columns += [_SPREAD] if len(everything) > len(runs) else []
-        self.columns += [_BEST] if any(row.by_relation for row in papers) else []
+        self.columns += [_SPREAD, *_INTERVAL] if len(everything) > len(runs) else []
+        self.columns += [_BEST] if any(NO_THRESHOLD in row.setting for row in papers) else []
 
     @staticmethod
     def _published_row(row: Published, result: Evaluation, total: str) -> _Row:
         """Where only some relations were tested, the paper's mean is taken over those too."""
         tested = set(result.relation.tolist())
         accuracy = row.accuracy
-        if tested < row.by_relation.keys():
+        if tested < set(row.by_relation):
             accuracy = float(np.mean([row.by_relation[name] for name in tested]))
         return _Row(row.method, {**row.by_relation, total: accuracy}, row.setting, row.source)
 

@@ -1,5 +1,6 @@
 """Stating how a model was trained, from what its estimators declare."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from sklearn import config_context
@@ -7,6 +8,7 @@ from sklearn.base import BaseEstimator
 
 from .._scoring.parts import ModelParts
 from .._scoring.scorer import PairClassifier
+from ..datasets._data import KinshipData
 
 _LONGEST_DESCRIPTION = 100_000
 
@@ -33,6 +35,12 @@ def training_setting(estimator: Any, *, on_images: bool) -> list[str]:
     if not on_images:
         return [*facts, "on given features"]
     return [*facts, f"{'with' if uses_outside_weights(estimator) else 'no'} outside weights"]
+
+
+def lists_used(sets: Iterable[KinshipData]) -> list[str]:
+    """Name the lists of a benchmark that has several."""
+    names = [data.pair_list for data in sets if "pair_list" in data]
+    return [f"pairs from {' and '.join(names)}"] if names else []
 
 
 def describe(estimator: Any) -> str:

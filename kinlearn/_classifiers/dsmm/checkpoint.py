@@ -23,9 +23,12 @@ _INCIDENTAL = ("checkpoint", "verbose", "device", "callbacks", "warm_start")
 
 
 def _identity(value: Any) -> Any:
-    """Reduce a parameter to what can be hashed: a module to its weights, a function to its code."""
+    """Reduce a parameter to what can be hashed: a module's weights, or else its code."""
     if isinstance(value, torch.nn.Module):
         return repr(value), state_arrays(value)
+    if isinstance(value, type) and issubclass(value, torch.nn.Module):
+        methods = filter(inspect.isfunction, vars(value).values())
+        return value.__qualname__, [_identity(method) for method in methods]
     if inspect.isfunction(value):
         constants = [c for c in value.__code__.co_consts if not inspect.iscode(c)]
         captured = [_plain_setting(cell.cell_contents) for cell in value.__closure__ or ()]

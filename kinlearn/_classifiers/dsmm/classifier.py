@@ -71,6 +71,9 @@ class DSMMClassifier(PairClassifier, MiningNet):
           for ResNet-18, and "conv_11" of SFace's "conv_1" to "conv_14".
         - ``module__grid``: maps and tokens are pooled to this many cells a side (4).
           SFace's map is projected instead.
+        - ``module__head``: a class of torch module that takes the place of h and r. It is built as
+          ``head(n_features, **settings)`` from the ``module__head__`` parameters, and maps two
+          batches of embeddings to logits.
         - ``module__fusion``: "relation" (the default), "late" or "early".
         - ``module__relation_units``, ``module__hidden_units``: the widths of h (8) and r (32).
         - ``module__cosine``: whether the embeddings' cosine is added to r's output (True).
@@ -100,7 +103,8 @@ class DSMMClassifier(PairClassifier, MiningNet):
         The numbers of epochs after which ``lr`` falls to a tenth.
     criterion : {"cross-entropy", "contrastive"}, callable or class, default="cross-entropy"
         The pair loss. One of yours maps ``(logits, kin)`` to a loss for each pair, where ``kin``
-        is 1.0 or 0.0.
+        is 1.0 or 0.0. It may also ask for ``embeddings`` and ``families``. "contrastive" has the
+        parameter ``criterion__temperature`` (0.08).
     miner : class, default=Miner
         The miner, whose width is ``miner__hidden_units`` (512).
     miner_optimizer : class, default=torch.optim.Adam

@@ -8,6 +8,7 @@ from skorch.history import History
 
 from ..._networks.pretrained import state_arrays, state_tensors
 from ..._utils.stored import NOT_STORED
+from ...exceptions import MissingModuleError
 from .mining import Miner
 from .model import RelationNetwork
 
@@ -15,7 +16,7 @@ _NETWORKS = ("module_", "miner_")
 _CLASSES = {"module": RelationNetwork, "miner": Miner}
 _OPTIMIZERS = ("optimizer", "miner_optimizer")
 # These belong to a run, and not to the model.
-_NOT_KEPT = ("callbacks", "iterator", "dataset", "compile", "torch_", "criterion__")
+_NOT_KEPT = ("callbacks", "iterator", "dataset", "compile", "torch_")
 
 
 def export_net(net: Any) -> dict[str, Any]:
@@ -29,7 +30,9 @@ def export_net(net: Any) -> dict[str, Any]:
         if getattr(torch.optim, params[name].__name__, None) is params[name]:
             params[name] = params[name].__name__
     if not isinstance(params["criterion"], str):
-        params["criterion"] = NOT_STORED  # A user's loss is code, and scoring does not need it.
+        # A user's loss is code, and scoring does not need it.
+        params = {k: v for k, v in params.items() if not k.startswith("criterion__")}
+        params["criterion"] = NOT_STORED
     if not net.__sklearn_is_fitted__():
         return {"params": params}
     return {
@@ -42,8 +45,7 @@ def export_net(net: Any) -> dict[str, Any]:
 
 def restore_net(cls: Any, state: dict[str, Any]) -> Any:
     """Undo ``export_net``."""
-    params = {k: v for k, v in state["params"].items() if not k.startswith(_NOT_KEPT)}
-    params |= _CLASSES
+    params = _CLASSES | {k: v for k, v in state["params"].items() if not k.startswith(_NOT_KEPT)}
     if missing := inspect.signature(cls).parameters.keys() - {*params, "kwargs"}:
         raise ValueError(f"its {cls.__name__} lacks {', '.join(sorted(missing))}")
     for name in _OPTIMIZERS:
@@ -54,12 +56,19 @@ def restore_net(cls: Any, state: dict[str, Any]) -> Any:
     if "weights" not in state:
         return net
     # The file has all the weights, so no download or weights file is needed to build the net.
-    stand_ins = {"module__weights": None, "criterion": "cross-entropy"}
+    stand_ins: dict[str, object] = {"module__weights": None}
+    if params["criterion"] == NOT_STORED:
+        stand_ins["criterion"] = "cross-entropy"
     vars(net).update(state["fitted"] | stand_ins)
     net.initialize()
     del net.module__weights
     vars(net).update({name: params[name] for name in stand_ins if name in params})
     for name in _NETWORKS:
-        getattr(net, name).load_state_dict(state_tensors(state["weights"][name]))
+        try:
+            getattr(net, name).load_state_dict(state_tensors(state["weights"][name]))
+        except RuntimeError as error:
+            if params.get("module__head") is None:
+                raise
+            raise MissingModuleError(f"The head that was given has other layers: {error}") from None
     net.history = History(state["history"])
     return net

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.autograd import grad
 from torch.func import functional_call
 
-from .losses import PairLoss, cross_entropy
+from .losses import PairLoss, cross_entropy, pair_losses
 from .sampling import Batch
 
 
@@ -30,7 +30,7 @@ class Miner(nn.Module):
         return torch.sigmoid(self.output(self.hidden(inputs).relu()))[:, 0]
 
 
-def _call(model: nn.Module, parameters: dict[str, Tensor], batch: Batch) -> Tensor:
+def _call(model: nn.Module, parameters: dict[str, Tensor], batch: Batch) -> tuple[Tensor, Tensor]:
     """Run the model at other parameters, on copies of its batch-norm statistics."""
     buffers = {name: buffer.clone() for name, buffer in model.named_buffers()}
     return functional_call(model, (parameters, buffers), (batch.faces, batch.index))
@@ -60,7 +60,9 @@ def miner_objective(
         name: named[name].detach().sub(step.detach(), alpha=alpha / len(losses)).requires_grad_()
         for name, step in steps.items()
     }
-    meta_loss = loss(_call(model, virtual, meta), meta.kin).mean()
+    logits, embeddings = _call(model, virtual, meta)
+    extras = {"embeddings": embeddings, "families": meta.families}
+    meta_loss = pair_losses(loss, logits, meta.kin, **extras).mean()
     direction = grad(meta_loss, list(virtual.values()), materialize_grads=True)
     (alignment,) = grad(list(steps.values()), given, direction, retain_graph=True)
     return -alpha * (alignment * weights).mean(), meta_loss.detach()

@@ -41,6 +41,8 @@ class RelationNetwork(nn.Module):
         hidden_units: int = 32,
         cosine: bool = True,
         dropout: float = 0.2,
+        head: type[nn.Module] | None = None,
+        **head_settings: object,
     ) -> None:
         super().__init__()
         check_option("module__fusion", fusion, ("relation", "late", "early"))
@@ -56,10 +58,13 @@ class RelationNetwork(nn.Module):
         standardized = cosine and self.on_images and self.projection is None
         self.standardize = nn.BatchNorm1d(width) if standardized else nn.Identity()
         self.dropout = nn.Dropout(dropout)
-        self.h = nn.Identity() if fusion != "relation" else _mlp(2, relation_units, 2)
-        self.r = _mlp(2 * width // faces_per_input, hidden_units, 1)
-        self.cosine = None
-        if cosine and fusion == "relation":
+        self.head, self.cosine = _own_head(head, width, head_settings), None
+        if self.head is None:
+            self.h = nn.Identity() if fusion != "relation" else _mlp(2, relation_units, 2)
+            self.r = _mlp(2 * width // faces_per_input, hidden_units, 1)
+        elif fusion != "relation":
+            raise ValueError("module__head takes the place of module__fusion, so set only one.")
+        if cosine and fusion == "relation" and self.head is None:
             # Starting as a cosine classifier, r need only learn what the cosine misses.
             start = 1.0 if self.projection is None else _SFACE_COSINE_WEIGHT
             self.cosine = nn.Parameter(torch.tensor(start))
@@ -110,6 +115,8 @@ class RelationNetwork(nn.Module):
 
     def compare(self, a: Tensor, b: Tensor, gain: Tensor | float = 1.0) -> Tensor:
         """Return the logit for each row of two embeddings."""
+        if self.head is not None:
+            return _one_for_each_pair(self.head(a, b), len(a))
         if self.fusion == "early":
             return self.r(self._encode(torch.cat([a, b], dim=1)))[:, 0]
         logits: Tensor = self.r(self.h(torch.stack([a, b], dim=2)).flatten(1))[:, 0]
@@ -118,13 +125,34 @@ class RelationNetwork(nn.Module):
             logits = logits + _COSINE_SCALE * self.cosine * (similarity - _COSINE_CENTRE)
         return logits
 
-    def compare_rows(self, embedded: Tensor, index: Tensor) -> Tensor:
-        """Return the logits of the pairs ``index`` of some embeddings."""
-        return self.compare(*(embedded.index_select(0, side) for side in index.T))
+    def compare_rows(self, embedded: Tensor, index: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the logits of the pairs ``index``, and their embeddings ``(n_pairs, 2, ...)``."""
+        pairs = embedded.index_select(0, index.flatten()).unflatten(0, index.shape)
+        return self.compare(*pairs.unbind(1)), pairs
 
-    def forward(self, x: Tensor, index: Tensor) -> Tensor:
-        """Score the pairs ``index`` of the faces ``x``, which have passed the frozen stages."""
+    def forward(self, x: Tensor, index: Tensor) -> tuple[Tensor, Tensor]:
+        """Like ``compare_rows``, for faces that have only passed the frozen stages."""
         return self.compare_rows(self.embed(x), index)
+
+
+def _own_head(head: object, n_features: int, settings: dict[str, object]) -> nn.Module | None:
+    for name in settings:
+        if head is None or not name.startswith("head__"):
+            raise ValueError(f"module__{name} is no parameter of the network or of a module__head.")
+    if head is None:
+        return None
+    if not (isinstance(head, type) and issubclass(head, nn.Module)):
+        raise ValueError(f"module__head must be a class of torch module, not {head!r}.")
+    return head(n_features, **{name.removeprefix("head__"): v for name, v in settings.items()})
+
+
+def _one_for_each_pair(logits: Tensor, n_pairs: int) -> Tensor:
+    if logits.numel() != n_pairs:
+        raise ValueError(
+            f"module__head must give one logit for each of the {n_pairs} pairs, but its result "
+            f"has the shape {tuple(logits.shape)}."
+        )
+    return logits.flatten()
 
 
 def _mlp(n_in: int, n_hidden: int, n_out: int) -> nn.Sequential:

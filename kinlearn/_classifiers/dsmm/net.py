@@ -14,7 +14,7 @@ from ..._networks.pretrained import using_threads
 from ..._utils.arrays import blocks
 from .checkpoint import RunFile
 from .kernels import FastKernels
-from .losses import check_losses, cross_entropy
+from .losses import cross_entropy, extras_of, pair_losses
 from .mining import balanced, miner_objective
 from .precision import reduced_precision
 from .sampling import Batch, LabelledPairs, TrainingSet
@@ -128,12 +128,16 @@ class MiningNet(WiredNet):
                 group["lr"] *= _RATE_DECAY
         super().on_epoch_begin(net, **kwargs)
 
-    def get_loss(self, y_pred: Tensor, y_true: Tensor, X: Any = None, training: bool = True) -> Any:
-        """Return each pair's loss, given its logit and 1.0 for kin or 0.0 for non-kin."""
+    def get_loss(
+        self, y_pred: Tensor, y_true: Tensor, X: Any = None, training: bool = True
+    ) -> Tensor:
+        """Return each pair's loss, given its logit and 1.0 for kin or 0.0 for non-kin.
+
+        In training, ``X`` is a dict of the batch's "embeddings" and "families".
+        """
         # A validation batch may hold one class only, in which there is nothing to contrast.
-        is_contrastive = self.criterion == "contrastive"
-        loss = cross_entropy if is_contrastive and not training else self.criterion_
-        return check_losses(loss(y_pred, y_true), y_pred)
+        loss = cross_entropy if X is None and extras_of(self.criterion_) else self.criterion_
+        return pair_losses(loss, y_pred, y_true, **X or {})
 
     def _check_finite(self, values: Tensor) -> Tensor:
         if not values.isfinite().all():
@@ -155,7 +159,12 @@ class MiningNet(WiredNet):
                 return weights * (-cross_entropy(logits, batch.kin)).expm1() ** _FOCAL_EXPONENT
             return weights
         objective, meta_loss = miner_objective(
-            self.module_, self.get_loss, self._mined(batch, logits), losses, batch, self.virtual_lr
+            self.module_,
+            self.criterion_,
+            self._mined(batch, logits),
+            losses,
+            batch,
+            self.virtual_lr,
         )
         self.miner_optimizer_.zero_grad()
         objective.backward()
@@ -175,8 +184,9 @@ class MiningNet(WiredNet):
         # Torch's fused attention has no second derivative, which the miner needs.
         attention = nullcontext() if pairs.meta is None else sdpa_kernel(SDPBackend.MATH)
         with seeded(pairs.seed, self._device), attention, FastKernels():
-            logits = self.module_(pairs.faces, pairs.index)
-            losses = self._check_finite(self.get_loss(logits, pairs.kin, training=True))
+            logits, embeddings = self.module_(pairs.faces, pairs.index)
+            extras = {"embeddings": embeddings, "families": pairs.families}
+            losses = self._check_finite(self.get_loss(logits, pairs.kin, extras, training=True))
             weights = self._weights(pairs, logits, losses)
         loss = self._check_finite(weights @ losses)
         self.optimizer_.zero_grad()
@@ -198,6 +208,6 @@ class MiningNet(WiredNet):
         """Return the mean loss and the logits of some held-out pairs."""
         pairs = batch[0]
         self._set_training(False)
-        logits = self.module_.compare_rows(pairs.faces, pairs.index)
+        logits = self.module_.compare_rows(pairs.faces, pairs.index)[0]
         losses = self._check_finite(self.get_loss(logits, pairs.kin, training=False))
         return {"loss": losses.mean(), "y_pred": logits}

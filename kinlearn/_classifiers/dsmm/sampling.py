@@ -33,6 +33,7 @@ class Batch:
     kin: Tensor
     seed: int = 0
     meta: "Batch | None" = None
+    families: Tensor | None = None
 
     def __len__(self) -> int:
         return len(self.index)
@@ -116,7 +117,7 @@ class TrainingSet(Dataset[Any]):
 
     def __init__(self, data: LabelledPairs, negatives: str, cutting: Cutting | None = None) -> None:
         self.faces, self._share = data.faces, negatives == "shared"
-        self._cutting = cutting or Cutting()
+        self._cutting, self._family = cutting or Cutting(), np.asarray(data.families)
         self._train = NegativeSampler(data, np.ones(len(data), dtype=bool), negatives)
         self._meta = NegativeSampler(data, data.trusted, negatives)
         kin_pairs = self._train.kin_pairs
@@ -160,4 +161,5 @@ class TrainingSet(Dataset[Any]):
             torch.as_tensor(place.reshape(-1, 2), device=device),
             (torch.arange(len(index), device=device) < len(rows)).float(),
             seed=int(rng.integers(2**62)),
+            families=torch.as_tensor(self._family[index], device=device),
         )
