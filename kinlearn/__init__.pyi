@@ -13,13 +13,15 @@ from ._models.pretrained import load_pretrained
 from ._models.recipes import make_verifier
 from ._pairs.negatives import draw_negatives
 from ._pairs.pairs import Pairs
-from ._tasks.album import search_album
+from ._tasks.album import Album, read_album
 from ._tasks.gallery import rank_gallery
 from ._tasks.persons import score_persons
+from ._tasks.search import search_album
 from ._tasks.triples import score_triples
 
 __version__: str
 __all__ = [
+    "Album",
     "CalibratedPipeline",
     "CorrectedClassifier",
     "CosineClassifier",
@@ -42,6 +44,7 @@ __all__ = [
     "model_selection",
     "preprocessing",
     "rank_gallery",
+    "read_album",
     "save",
     "score_persons",
     "score_triples",

@@ -11,7 +11,17 @@ import kinlearn
 
 # Each may import from those before it.
 LAYERS = [
-    *("_names", "exceptions", "_utils", "_pairs", "_solvers", "_scoring", "base", "_networks"),
+    *(
+        "_names",
+        "exceptions",
+        "_utils",
+        "_reports",
+        "_pairs",
+        "_solvers",
+        "_scoring",
+        "base",
+        "_networks",
+    ),
     *("_faces", "datasets"),
     *("features", "preprocessing", "model_selection", "_classifiers", "_tasks", "evaluation"),
     *("_models", "_cli"),

@@ -105,7 +105,7 @@ class CalibratedPipeline(PairScorer, Pipeline):
 
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
         """Fit the steps on all the pairs, and calibrate on inner folds."""
-        vars(self).pop("calibration_", None)
+        self.__dict__.pop("calibration_", None)
         pairs = as_pairs(X)
         kin, y = as_labels(y, len(pairs))[0], np.asarray(y).ravel()
         if self.look_alikes and (ignored := compare_settings(ModelParts(self).final_step)):
@@ -145,7 +145,8 @@ class CalibratedPipeline(PairScorer, Pipeline):
         rest, crops = ModelParts(self).crop(X)
         kin = as_labels(y, len(crops))[0]
         n_families = count_families(find_families(crops, kin), crops.index)
-        found = Calibration.held_out(*rest._test(crops, kin, self._statistics(crops)), n_families)
+        similarity, kin = rest._test(crops, kin, self._statistics(crops))
+        found = Calibration.held_out(similarity, kin, n_families)
         self.calibration_ = found._replace(same_person=self.calibration_.same_person)
         return self
 

@@ -80,22 +80,23 @@ def make_parser() -> argparse.ArgumentParser:
     verify = _add_command(
         commands,
         "verify",
-        "give the probability that two faces are kin",
-        "kinlearn verify [options] [MODEL] (A B | LIST)",
+        "give the probability that two or three persons are kin",
+        "kinlearn verify [options] [MODEL] (A B | FATHER MOTHER CHILD | LIST)",
     )
     verify.add_argument(
         "inputs",
         nargs="+",
         metavar="INPUT",
         help="a model file, to use in place of the pretrained one; then two photos, the parent's "
-        "first, or a list of pairs. A folder is one person, and photo.jpg#2 is one face of several",
+        "first; a father's, a mother's and a child's; or a list of pairs or triples. A folder is "
+        "one person, and photo.jpg#2 is one face of several",
     )
     verify.add_argument("-o", "--output", metavar="FILE", help="write a .csv or .json file")
 
     search = _add_command(
         commands,
         "search",
-        "rank every face in some photos by its likeness to a probe",
+        "rank the persons in some photos by their likeness to a probe",
         "kinlearn search [options] [MODEL] PROBE GALLERY...",
     )
     search.add_argument(
@@ -106,6 +107,25 @@ def make_parser() -> argparse.ArgumentParser:
         "person's folder; then the photos or folders to search",
     )
     search.add_argument("-k", "--top", type=int, default=10, metavar="K", help="how many to show")
+
+    album = _add_command(
+        commands,
+        "album",
+        "find the persons in some photos, and show who resembles whom",
+        "kinlearn album [options] [MODEL] PHOTOS...",
+    )
+    album.add_argument(
+        "inputs",
+        nargs="+",
+        metavar="INPUT",
+        help="a model file, to use in place of the pretrained one; then photos, or folders of them",
+    )
+    album.add_argument(
+        "-o", "--output", metavar="FILE", help="the page (default: album.html), or a .csv of names"
+    )
+    album.add_argument(
+        "--names", metavar="FILE", help="a list that names faces, such as people.csv"
+    )
 
     faces = _add_command(commands, "faces", "number the faces in photos, from left to right")
     faces.add_argument("photos", nargs="+", metavar="PHOTO", help="photos, or folders of them")

@@ -5,7 +5,6 @@ import os
 import warnings
 from argparse import Namespace
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,10 +13,13 @@ from sklearn.base import clone
 from .._models.file import is_model_file, load
 from .._models.pretrained import load_pretrained
 from .._pairs.pairs import unpaired
-from .._scoring.parts import ModelParts, log_odds
+from .._scoring.parts import ModelParts
+from .._tasks.grouping import find_strays, identities, identity_network
+from .._tasks.scanning import Scanner
 from ..datasets import load_pairs
+from ..datasets._base import first_few
 from ..datasets._data import KinshipData
-from ..datasets._folders import scan_folder
+from ..datasets._folders import list_photos
 from ..exceptions import UnusableFacesError
 from ..preprocessing import FaceCropper, add_cropper
 
@@ -31,10 +33,9 @@ def note_left_out(reasons: Mapping[Any, str]) -> None:
         note(f"Left out: {name} {reason}.")
 
 
-def split_model(names: list[str], most: int | None = None) -> tuple[str | None, list[str]]:
+def split_model(names: list[str]) -> tuple[str | None, list[str]]:
     """Tell whether the first argument is a model file, and return it and the other arguments."""
-    has_one_more = most is not None and len(names) > most
-    if has_one_more or names[0].lower().endswith(".kin") or is_model_file(names[0]):
+    if names[0].lower().endswith(".kin") or is_model_file(names[0]):
         return names[0], names[1:]
     return None, names
 
@@ -54,34 +55,40 @@ def choose_detector(model: Any, args: Namespace) -> Any:
 
 def listed_photos(names: list[str]) -> list[str]:
     """Replace each folder by the images in it, and say which of its files are not images."""
-    photos: dict[str, str] = {}
-    for name in names:
-        images, others = scan_folder(Path(name)) if os.path.isdir(name) else ([Path(name)], {})
-        note_left_out(others)
-        for image in images:
-            photos.setdefault(os.path.realpath(image), str(image))
-    return list(photos.values())
+    photos, left_out = list_photos(names)
+    note_left_out(left_out)
+    return photos
 
 
-def unusable(model: Any, faces: Any, args: Namespace) -> dict[int, str]:
-    """Name each face that a fitted model cannot judge, and return the reasons by their rows."""
-    try:
-        log_odds(model, unpaired(faces, cropped=args.cropped))
-    except UnusableFacesError as error:
-        note_left_out({faces[i]: reason for i, reason in error.problems.items()})
-        return error.problems
-    return {}
-
-
-def persons_photos(name: str, model: Any, args: Namespace) -> list[str]:
-    """Return a photo, or those in a person's folder that the model can judge."""
+def _usable_photos(name: str, model: Any, args: Namespace) -> list[str]:
     if not os.path.isdir(name):
         return [name]
-    photos = listed_photos([name])
-    problems = unusable(model, photos, args) if photos else {}
+    photos, problems = listed_photos([name]), {}
+    try:
+        if photos:
+            ModelParts(model).encode(unpaired(photos, cropped=args.cropped))
+    except UnusableFacesError as error:
+        problems = error.problems
+    note_left_out({photos[i]: reason for i, reason in problems.items()})
     if len(problems) == len(photos):
         raise ValueError(f"The folder {name} holds no photo that can be used.")
     return [photo for i, photo in enumerate(photos) if i not in problems]
+
+
+def persons_photos(names: list[str], model: Any, args: Namespace) -> list[list[str]]:
+    """Return each photo, or those in a person's folder that can be judged and show that person."""
+    persons = [_usable_photos(name, model, args) for name in names]
+    if max(map(len, persons)) == 1 or (network := identity_network(model)) is None:
+        return persons
+    scanner, kept = Scanner(model, args.cropped), []
+    vectors = [identities(network, scanner.crop(photos)) for photos in persons]
+    for i, (name, photos) in enumerate(zip(names, persons, strict=True)):
+        strays, is_one = find_strays(vectors[i], [*vectors[:i], *vectors[i + 1 :]])
+        note_left_out({photos[row]: f"seems to show someone other than {name}" for row in strays})
+        kept.append([photo for row, photo in enumerate(photos) if row not in strays])
+        if not is_one:
+            note(f"These photos in {name} may not show one person: {first_few(kept[-1])}.")
+    return kept
 
 
 def load_usable_pairs(path: str, model: Any, args: Namespace) -> KinshipData:

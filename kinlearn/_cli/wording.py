@@ -5,9 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import expit
 
+from .._reports.wording import CAVEAT, in_100
 from .._scoring.parts import ModelParts
-
-CAVEAT = "This is resemblance, at even odds beforehand. It is no evidence of parentage."
 
 
 class Meaning(NamedTuple):
@@ -19,11 +18,11 @@ class Meaning(NamedTuple):
     same_person: bool
 
     @classmethod
-    def of(cls, model: Any, log_odds: float, *, best_pair: float | None = None) -> "Meaning":
-        """``best_pair`` is the highest log-odds of two single photos, if there are several."""
+    def of(cls, model: Any, log_odds: float, *, of_photos: float | None = None) -> "Meaning":
+        """``of_photos`` is the mean log-odds of two single photos, if there are several."""
         scorer, probability = ModelParts(model).scorer, float(expit(log_odds))
         strangers, relatives = map(float, scorer.rates(log_odds))
-        is_one = scorer.same_person(log_odds if best_pair is None else best_pair)
+        is_one = scorer.same_person(log_odds if of_photos is None else of_photos)
         return cls(probability, strangers, relatives, bool(is_one))
 
     def sentences(self, model: Any, *, of_persons: bool) -> list[str]:
@@ -40,8 +39,3 @@ class Meaning(NamedTuple):
                 f"and by {in_100(self.relatives_as_high)} pairs of relatives."
             )
         return [*lines, CAVEAT]
-
-
-def in_100(share: float) -> str:
-    count = round(100 * share)
-    return {0: "fewer than 1 in 100", 100: "more than 99 in 100"}.get(count, f"{count} in 100")

@@ -14,7 +14,7 @@ from .._utils.progress import tracked
 from .._utils.typing import Array, Source
 from .._utils.workers import run_jobs, workers
 from . import disk
-from .cropping import CropOptions, Cropping, Cut
+from .cropping import NO_FACE, CropOptions, Cropping, Cut
 from .decoding import attempt
 from .face_map import absolute
 
@@ -41,7 +41,11 @@ def _cuts(cropping: Cropping, source: Source, options: CropOptions) -> list[Cut]
         return list(
             map(Cut, crops, faults.tolist(), *(map(tuple, a.tolist()) for a in (boxes, sizes)))
         )
+    if list(disk.read_rows(faceless := [(cropping.key, options, digest)])):
+        return NO_FACE
     cuts = attempt(cropping.every_face, source, options)
+    if cuts == NO_FACE and file_stamp(source) == stamp:
+        disk.write_rows(zip(faceless, [np.empty(0)], strict=True))
     if not isinstance(cuts, str) and file_stamp(source) == stamp:
         disk.write_rows(zip(keys, map(np.array, zip(*cuts, strict=True)), strict=True))
     return cuts

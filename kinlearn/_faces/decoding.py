@@ -91,24 +91,30 @@ def _check_size(image: Image.Image) -> None:
         raise FaceError(_TOO_LARGE)
 
 
+def _orientation(image: Image.Image) -> int:
+    try:
+        orientation = image.getexif().get(_Tag.Orientation)
+    except (SyntaxError, struct.error):
+        return 1
+    return orientation if orientation in _UPRIGHT else 1
+
+
 def upright(image: Image.Image) -> Image.Image:
     """Load the pixels, and turn them as the EXIF tag says. No other tag is touched."""
     _check_size(image)
     image.load()
-    try:
-        turn = _UPRIGHT.get(image.getexif().get(_Tag.Orientation, 1))
-    except (SyntaxError, struct.error):
-        turn = None
+    turn = _UPRIGHT.get(_orientation(image))
     return image if turn is None else image.transpose(turn)
 
 
-def _is_page(tiff: Image.Image) -> bool:
+def _is_page(tiff: Image.Image, frame: int) -> bool:
+    tiff.seek(frame)
     return not tiff.getexif().get(_Tag.NewSubfileType, 0) & _THUMBNAIL_OR_MASK
 
 
 def _only_page(tiff: TiffImagePlugin.TiffImageFile) -> Image.Image:
     """Return a TIFF's one picture, which may lie after or under its thumbnail."""
-    pages = [n for n in range(tiff.n_frames) if tiff.seek(n) or _is_page(tiff)]
+    pages = [n for n in range(tiff.n_frames) if _is_page(tiff, n)]
     if len(pages) > 1:
         raise FaceError(f"has {len(pages)} pages: save each as a file of its own")
     tiff.seek(pages[0] if pages else 0)
@@ -160,3 +166,12 @@ def decode(source: PathLike | bytes, shrinkage: Shrinkage) -> tuple[Image.Image,
             image.draft(None, (max(1, width // most), max(1, height // most)))
         shrink = round(width / image.width)
         return upright(image), shrink
+
+
+def read_metadata(path: PathLike) -> tuple[bytes, int]:
+    """Return a file's XMP, and the EXIF orientation in which its pixels are stored."""
+    with open(path, "rb") as file, _raised_limits:
+        image = _open(file)
+        # The HEIF reader turns the picture itself, and keeps the tag under this name.
+        orientation = image.info.get("original_orientation") or _orientation(image)
+        return bytes(image.info.get("xmp") or b""), orientation

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Callable, Hashable
-from functools import lru_cache
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -38,9 +38,9 @@ def file_digest(path: PathLike) -> Hashable:
         return os.path.abspath(path)  # Reading the face fails too, and reports why.
 
 
-def digests(faces: Array, of_file: Callable[[Any], Any] = os.path.abspath) -> list[Any]:
+def digests(faces: Array, of_file: Callable[[str], Hashable] = os.path.abspath) -> list[Hashable]:
     """Fingerprint arrays and PIL images by their content, and files by ``of_file``."""
     if faces.dtype != object:
         return _array_digests(faces)
-    of_file = lru_cache(maxsize=None, typed=True)(of_file)  # A file may be in many pairs.
-    return [of_file(face) if is_file(face) else _digest(face) for face in faces]
+    of_file = cache(of_file)  # A file may be in many pairs.
+    return [of_file(os.fspath(face)) if is_file(face) else _digest(face) for face in faces]

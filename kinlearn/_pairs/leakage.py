@@ -6,6 +6,7 @@ it. The fingerprints are kept beside the estimator, so that no pickle or model f
 
 import traceback
 import warnings
+from collections.abc import Hashable
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -19,8 +20,8 @@ _SCORING_FUNCTIONS = ("score", "cross_val_predict")
 
 
 class _Fingerprint(NamedTuple):
-    faces: list[object]
-    index: bytes
+    faces: list[Hashable]
+    pairs: Hashable
 
 
 _fitted_on: WeakKeyDictionary[object, _Fingerprint] = WeakKeyDictionary()

@@ -116,6 +116,18 @@ class ModelParts:
         return [model, *(inner for member in _own_members(model) for inner in member.estimators)]
 
     @property
+    def fitted_steps(self) -> list[BaseEstimator]:
+        """The steps of a fitted model, and those of the models that it is made of."""
+        steps: list[BaseEstimator] = []
+
+        def keep(step: BaseEstimator, _: Pairs | None) -> BaseEstimator:
+            steps.append(step)
+            return step
+
+        self.changed(keep)
+        return steps
+
+    @property
     def named_steps(self) -> NamedSteps:
         return (
             self.model.steps if isinstance(self.model, Pipeline) else [("classifier", self.model)]

@@ -133,12 +133,22 @@ class PairScorer(Stored):
             )
         return means / persons.sizes[:, None]
 
-    def _persons_log_odds(self, persons: Persons, index: Array | None = None) -> Array:
-        """Return the log-odds of the pairs of persons in ``index``, or of all against all."""
+    def _persons_log_odds(
+        self, persons: Persons, index: Array | None = None, shift: Array | float = 0.0
+    ) -> Array:
+        """Return the log-odds of the pairs of persons in ``index``, or of all against all.
+
+        ``shift`` is added to the mean similarity of their faces.
+        """
         if (pooled := self._pool(persons)) is not None:
-            similarity, power = self.compare(pooled, pooled, index), _POWER_FOR_POOLED
+            # A pooled embedding is scaled up to the length of a single face's.
+            lengths = np.multiply(*sides_of(persons.agreement, persons.agreement, index)) ** 0.5
+            similarity, power = (
+                self.compare(pooled, pooled, index) + shift / lengths,
+                _POWER_FOR_POOLED,
+            )
         else:
-            similarity, power = self._mean_similarity(persons, index), _POWER_FOR_AVERAGED
+            similarity, power = self._mean_similarity(persons, index) + shift, _POWER_FOR_AVERAGED
         first, second = sides_of(persons.agreement**power, persons.agreement**power, index)
         return self._calibration.log_odds(similarity) / first / second
 

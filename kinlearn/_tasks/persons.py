@@ -3,13 +3,20 @@
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.utils import check_consistent_length
 
 from .._pairs.families import label_codes
 from .._pairs.pairs import face_list, is_encoded, join_faces, unpaired
 from .._scoring.parts import ModelParts
+from .._scoring.scorer import PairScorer
 from .._scoring.templates import Persons
+from .._utils.arrays import all_pairs, blocks
 from .._utils.typing import Array
+
+# Pairs from one photo hardly move two persons' score if they are a smaller share of their pairs.
+_NEGLIGIBLE_SHARE = 0.02
+_PERSON_PAIRS_AT_ONCE = 20_000
 
 
 def score_persons(estimator: Any, first: Any, second: Any, *, cropped: bool = False) -> Array:
@@ -55,3 +62,34 @@ def score_persons(estimator: Any, first: Any, second: Any, *, cropped: bool = Fa
     model = ModelParts(estimator)
     templates = model.encode(unpaired(join_faces(*groups), cropped=cropped))
     return model.scorer._persons_log_odds(Persons(templates, labels), index)
+
+
+def _sharing(persons: Persons, photos: Array) -> Array:
+    """Return the pairs of persons of whose pairs of faces some, but not all, share a photo."""
+    appearances = sparse.csr_array((np.ones(len(photos)), (persons.labels, photos)))
+    shared = (appearances @ appearances.T).tocoo()
+    share = shared.data / persons.sizes[shared.row] / persons.sizes[shared.col]
+    matters = (shared.row != shared.col) & (share >= _NEGLIGIBLE_SHARE) & (share < 1)
+    return np.column_stack([shared.row, shared.col])[matters]
+
+
+def across_photos(
+    scorer: PairScorer, persons: Persons, photos: Array, first: int | None = None
+) -> Array:
+    """Score all persons against all, or only the person ``first``, by their different photos.
+
+    Two faces of one photo share its light, so such pairs count only where there are no others.
+    """
+    n_persons, sharing = len(persons.sizes), _sharing(persons, photos)
+    index = None if first is None else all_pairs(1, n_persons) + np.array([first, 0])
+    sharing = sharing if first is None else sharing[sharing[:, 0] == first]
+    shift = np.zeros((n_persons if first is None else 1, n_persons))
+    for rows in blocks(len(sharing), _PERSON_PAIRS_AT_ONCE):
+        pairs, row = persons.face_pairs(sharing[rows])
+        scores = scorer.compare(persons.templates, persons.templates, pairs)
+        is_apart = photos[pairs[:, 0]] != photos[pairs[:, 1]]
+        apart, mean = (
+            np.bincount(row, w * scores) / np.bincount(row, w) for w in (is_apart, row >= 0)
+        )
+        shift[sharing[rows, 0] - (first or 0), sharing[rows, 1]] = apart - mean
+    return scorer._persons_log_odds(persons, index, shift if first is None else shift[0])

@@ -9,14 +9,14 @@ from .._scoring.parts import log_odds
 from .._utils.typing import Array
 from ..datasets._questions import Questions
 from ..exceptions import UnusableFacesError
-from .triples import join_parents
+from .triples import triple_log_odds
 
 
 def _probabilities(model: BaseEstimator, faces: Array, rows: Array, cropped: bool) -> Array:
     if rows.shape[1] == 2:
         return model.predict_proba(Pairs(faces, rows, cropped=cropped))[:, 1]
     pairs = Pairs(faces, np.vstack([rows[:, [0, 2]], rows[:, [1, 2]]]), cropped=cropped)
-    return expit(join_parents(*log_odds(model, pairs).reshape(2, -1)))
+    return expit(triple_log_odds(*log_odds(model, pairs).reshape(2, -1)))
 
 
 def answer(model: BaseEstimator, asked: Questions, cropped: bool) -> tuple[Array, dict[int, str]]:

@@ -3,20 +3,52 @@
 from typing import Any
 
 import numpy as np
+from scipy.special import stdtrit
 from sklearn.utils import check_consistent_length
 
 from .._pairs.pairs import Pairs, face_list, join_faces
 from .._scoring.parts import log_odds
 from .._utils.typing import Array
 
+# Two parents tell more than one, but less than twice as much, since they share their ancestry and
+# often a photograph. The factor was fitted on RFIW's validation triples.
+_BOTH_PARENTS = 1.5
+_SURENESS = 0.975
+
+
+def triple_log_odds(father: Array, mother: Array) -> Array:
+    return _BOTH_PARENTS * join_parents(father, mother)
+
+
+def closer_parent(father: Array, mother: Array) -> int | None:
+    """Return 0 if the child resembles the father more, 1 if the mother, or None if it is unclear.
+
+    Each array holds the scores of one parent's photos, as rows, against the child's. The gap must
+    stand out from how much it varies with the photo of each of the three.
+    """
+    by_photo = father.mean(axis=1), mother.mean(axis=1), father.mean(axis=0) - mother.mean(axis=0)
+    distinct = [np.unique(scores.round(4)) for scores in by_photo]  # Copies of a photo count once.
+    if min(map(len, distinct)) < 2:
+        return None
+    variances = np.array([scores.var(ddof=1) / len(scores) for scores in distinct])
+    freedom = variances.sum() ** 2 / np.sum(variances**2 / [len(scores) - 1 for scores in distinct])
+    gap = father.mean() - mother.mean()
+    return int(gap < 0) if abs(gap) > stdtrit(freedom, _SURENESS) * variances.sum() ** 0.5 else None
+
 
 def join_parents(father: Array, mother: Array) -> Array:
-    """Average the log-odds. Adding them would count twice what one photograph gives away."""
+    """Average the log-odds, which ranks and decides triples as ``triple_log_odds`` does."""
     return (father + mother) / 2
 
 
 def score_triples(
-    estimator: Any, fathers: Any, mothers: Any, children: Any, *, cropped: bool = False
+    estimator: Any,
+    fathers: Any,
+    mothers: Any,
+    children: Any,
+    *,
+    cropped: bool = False,
+    calibrated: bool = False,
 ) -> Array:
     """Score each child against its supposed father and mother together.
 
@@ -28,6 +60,9 @@ def score_triples(
         Single faces, in the form that the estimator was fitted on.
     cropped : bool, default=False
         Whether every image is a face crop already.
+    calibrated : bool, default=False
+        Return the log-odds of the triple, as the command does. They are 1.5 times the mean, since
+        two parents tell more than one.
 
     Returns
     -------
@@ -50,4 +85,5 @@ def score_triples(
     father, mother, child = np.arange(3 * len(groups[0])).reshape(3, -1)
     index = np.column_stack([np.concatenate([father, mother]), np.tile(child, 2)])
     pairs = Pairs(join_faces(*groups), index, cropped=cropped)
-    return join_parents(*log_odds(estimator, pairs).reshape(2, -1))
+    join = triple_log_odds if calibrated else join_parents
+    return join(*log_odds(estimator, pairs).reshape(2, -1))

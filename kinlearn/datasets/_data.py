@@ -24,7 +24,7 @@ DataLike = Mapping[str, object] | tuple[PairsLike, ArrayLike]
 
 
 def _among(labels: Array, chosen: ArrayLike | Iterable[str], kind: str) -> Array:
-    wanted = np.ravel([*chosen] if isinstance(chosen, set) else chosen)
+    wanted = np.asarray([*chosen] if isinstance(chosen, set) else chosen).ravel()
     if len(unknown := wanted[~np.isin(wanted, labels)]):
         known = first_few(np.unique(labels), _RELATIONS_SHOWN)
         raise ValueError(f"The data set has no {kind} {unknown[0].item()!r}, but has {known}.")
@@ -70,6 +70,11 @@ class KinshipData(Bunch):
         return self.y > 0
 
     @property
+    def _families(self) -> Array:
+        """The faces' families, which every data set has."""
+        return np.asarray(self.X.families)
+
+    @property
     def pictures(self) -> Pairs:
         """``X``, unless embeddings have taken the images' place there."""
         return self.X.with_faces(self.images) if "images" in self else self.X
@@ -99,7 +104,7 @@ class KinshipData(Bunch):
             keep &= _among(self.relation, relation, "relation")
         whole = self
         if families is not None:
-            chosen = _among(self.X.families, families, "family")[self.X.index]
+            chosen = _among(self._families, families, "family")[self.X.index]
             keep, is_cut = keep & chosen.all(axis=1), (keep & (chosen[:, 0] != chosen[:, 1])).any()
             if is_cut:
                 whole = self._with_new_negatives(np.flatnonzero(keep & self.kin))
@@ -117,7 +122,7 @@ class KinshipData(Bunch):
         place, used = np.cumsum(keep) - 1, np.unique(self.X.index[keep])
         # Pairs that are left out may be all that joins two of the others to one family.
         family = find_families(self.X, self.kin)
-        X = self.X.with_families(self.X.families[np.unique(family, return_index=True)[1]][family])
+        X = self.X.with_families(self._families[np.unique(family, return_index=True)[1]][family])
         splits = [tuple(place[side[keep[side]]] for side in split) for split in self.cv]
         part = self.replace(X=X[keep], cv=[split for split in splits if len(split[1])])
         for name in ("y", "relation", "fold"):
@@ -160,7 +165,7 @@ class KinshipData(Bunch):
     def _facts(self) -> dict[str, str]:
         return {
             "pairs": f"{len(self.y):,}, of which {np.count_nonzero(self.kin):,} are kin",
-            "faces": f"{len(self.X.faces):,} in {len(np.unique(self.X.families)):,} families",
+            "faces": f"{len(self.X.faces):,} in {len(np.unique(self._families)):,} families",
             "relations": first_few(np.unique(self.relation).tolist(), _RELATIONS_SHOWN),
             "folds": str(len(self.cv)),
             "fields": ", ".join(self),

@@ -180,7 +180,7 @@ def save_pairs(data: KinshipData, path: PathLike) -> None:
     files = (os.path.join(real(head), name) for head, name in map(os.path.split, data.paths))
     # The leading "./" also keeps a spreadsheet from reading a name as a formula.
     names = [f"./{Path(os.path.relpath(file, folder)).as_posix()}" for file in files]
-    families = data.X.families[data.X.index[:, 0]]
+    families = data._families[data.X.index[:, 0]]
     columns = zip(data.X.index, data.y, data.relation, families, data.fold, strict=True)
     rows = (
         (names[a], names[b], int(label), text_cell(relation), text_cell(family), fold)

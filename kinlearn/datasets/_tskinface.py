@@ -17,9 +17,9 @@ from ._base import (
     number_faces,
     require,
 )
-from ._bunch import draw_inside_folds, make_bunch
+from ._bunch import make_bunch
 from ._data import KinshipData
-from ._folds import N_FOLDS
+from ._folds import N_FOLDS, draw_inside_folds
 
 PAGE = "https://parnec.nuaa.edu.cn/_upload/tpl/02/db/731/template731/pages/xtan/TSKinFace.html"
 

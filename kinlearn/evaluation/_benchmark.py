@@ -64,7 +64,7 @@ class Benchmark:
             parts = result.groups(by)
             return [{by: name, **part.summary()} for name, part in parts.items() if len(parts) > 1]
 
-        found = {
+        found: dict[str, object] = {
             "dataset": self.data.name,
             "recipe": self.recipe,
             "setting": result.setting,

@@ -54,15 +54,15 @@ def grid(headers: Sequence[str], rows: Sequence[Sequence[str]], style: Style) ->
     )
 
 
-def format_table(table: list[dict[str, Any]], style: Style, far: float = 0.1) -> str:
-    """Lay out the rows of ``Evaluation.table``. Groups of the user's also show their accepts."""
+def table_cells(table: list[dict[str, Any]], far: float = 0.1) -> tuple[list[str], list[list[str]]]:
+    """Return the header and rows of ``Evaluation.table``. A user's groups show their accepts."""
     by = next(iter(table[0]))
     columns = _RANKING | (_ACCEPTS if by == "group" else {})
     headers = [by, "pairs", "accuracy", "95% interval"]
     headers += [title.format(far=100 * far) for title in columns.values()]
     rows = [
         [
-            escaped(row[by], style),
+            str(row[by]),
             str(row["pairs"]),
             percent(row["accuracy"]),
             interval_text(row["low"], row["high"]),
@@ -70,4 +70,10 @@ def format_table(table: list[dict[str, Any]], style: Style, far: float = 0.1) ->
         ]
         for row in table
     ]
-    return grid([escaped(title, style) for title in headers], rows, style)
+    return headers, rows
+
+
+def format_table(table: list[dict[str, Any]], style: Style, far: float = 0.1) -> str:
+    headers, rows = table_cells(table, far)
+    head, *body = ([escaped(cell, style) for cell in row] for row in (headers, *rows))
+    return grid(head, body, style)

@@ -79,7 +79,9 @@ class PerFace(MetaEstimatorMixin, PairTransformer):
         # A transformer with copy=False would otherwise write to the caller's faces.
         with config_context(transform_output="default"):
             faces = method(pairs.faces.copy())
-        return pairs.with_faces(faces.toarray() if sparse.issparse(faces) else faces)
+        return pairs.with_faces(
+            sparse.csr_array(faces).toarray() if sparse.issparse(faces) else faces
+        )
 
 
 # Each writes its result to ``out``.

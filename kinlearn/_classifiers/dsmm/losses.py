@@ -42,7 +42,7 @@ class Contrastive(nn.Module):
         return cross_entropy(logits, kin) + torch.zeros_like(kin).masked_scatter(kin > 0, picking)
 
 
-NAMED_LOSSES: dict[str, PairLoss] = {"cross-entropy": cross_entropy, "contrastive": Contrastive}
+NAMED_LOSSES = {"cross-entropy": cross_entropy, "contrastive": Contrastive}
 
 
 class _Function(nn.Module):

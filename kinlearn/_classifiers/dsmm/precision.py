@@ -18,8 +18,8 @@ class Stages(nn.Sequential):
 
 
 def has_bfloat16() -> bool:
-    capabilities = getattr(torch.cpu, "get_capabilities", dict)()  # Older torch lacks it.
-    return bool(capabilities.get("avx512_bf16"))
+    is_recent = hasattr(torch.cpu, "get_capabilities")
+    return is_recent and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 @contextmanager
