@@ -5,11 +5,13 @@ from numbers import Integral, Real
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import _safe_indexing, check_consistent_length, check_scalar
 
 from ._faces.copies import families_with_copies
 from ._pairs.folds import deal_families, hold_out, uncut_folds
+from ._pairs.pairs import PairsLike
 from ._pairs.validation import as_labels, as_pairs
 from ._utils.parameters import own_generator
 from ._utils.typing import Array, Seed, Split
@@ -22,11 +24,18 @@ class _KinshipSplitter(BaseCrossValidator):
     # Under metadata routing, groups reach the splitter without being asked for.
     __metadata_request__split: ClassVar = {"groups": True}
 
-    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+    def get_n_splits(
+        self,
+        X: PairsLike | None = None,
+        y: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> int:
         """Return the number of splits."""
         return self.n_splits
 
-    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Split]:
+    def split(
+        self, X: PairsLike, y: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> Iterator[Split]:
         """Yield the training and test rows of each split.
 
         Parameters
@@ -143,7 +152,7 @@ class KinshipShuffleSplit(_KinshipSplitter):
 
 
 def kinship_train_test_split(
-    X: Any, y: Any, *arrays: Any, test_size: float = 0.25, random_state: Seed = None
+    X: PairsLike, y: ArrayLike, *arrays: Any, test_size: float = 0.25, random_state: Seed = None
 ) -> list[Any]:
     """Split pairs once, with no family on both sides.
 

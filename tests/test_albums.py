@@ -6,10 +6,11 @@ import joblib
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from skimage.data import astronaut
 
 from kinlearn import load_pretrained, make_verifier, score_persons, search_album
 from kinlearn._faces.cache import cache
-from kinlearn._tasks import album
+from kinlearn._tasks import scanning
 
 from .helpers import local_dask, photo_of
 
@@ -17,7 +18,7 @@ from .helpers import local_dask, photo_of
 @pytest.mark.parametrize("backend", ["threading", "loky", "dask"])
 def test_every_backend_finds_what_one_core_finds(faces, backend, monkeypatch):
     # Scoring then starts while photos are still to be searched, as it does in a large album.
-    monkeypatch.setattr(album, "_FACES_AT_ONCE", 6)
+    monkeypatch.setattr(scanning, "_FACES_AT_ONCE", 6)
     for i in range(6):
         photo_of(*faces.X.faces[2 * i : 2 * i + 2]).save(f"{i}.png")
     photo_of(size=(900, 700)).save("wall.png")
@@ -25,7 +26,7 @@ def test_every_backend_finds_what_one_core_finds(faces, backend, monkeypatch):
 
     def search(n_jobs):
         cache.clear()
-        found = search_album(model, photo_of(faces.X.faces[20]), photos, 5, n_jobs=n_jobs)
+        found = search_album(model, astronaut(), photos, 5, n_jobs=n_jobs)
         return found._replace(matches={match.name: match.log_odds for match in found.matches})
 
     with local_dask() if backend == "dask" else joblib.parallel_config(backend):

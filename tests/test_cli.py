@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from scipy.special import expit
-from skimage.data import astronaut, coffee
+from skimage.data import astronaut, camera, coffee
 from sklearn.pipeline import make_pipeline
 
 import kinlearn
@@ -139,7 +139,9 @@ def test_search_ranks_a_copy_first_and_skips_the_probe(run, album):
         ("search empty.jpg", "Give a probe"),
         ("faces empty.jpg", "No face was found"),
         ("faces 사진 -o list.csv", "must be a .png"),
-        ("verify list.csv a.jpg b.jpg", "not a kinlearn model"),
+        ("verify list.csv list.csv", "not a kinlearn model"),
+        ("album empty.jpg -o list.csv.png", "must be a"),
+        ("album m empty.jpg", "no face that can be judged"),
         ("verify m list.csv -o list.csv", "one of the inputs"),
         ("train list.csv -o list.csv", "one of the inputs"),
         ("train list.csv -o no/model", "not a folder"),
@@ -189,27 +191,70 @@ def test_no_face_and_a_poor_face_get_no_probability_unless_vouched_for(run, phot
 def test_a_folder_is_one_person(run, photos):
     found = json.loads(run("verify", "photos", "her.png", "--json"))
     assert all(name in run.notes for name in ("cup.jpg", "group.png", "notes.txt"))
-    shutil.copy("her.png", "photos")
-    hers = [["photos/child.avif", "her.png"]], [["photos/group.png#1"]]
+    Image.open("photos/child.avif").transpose(Image.FLIP_LEFT_RIGHT).save("photos/again.png")
+    hers = [["photos/child.avif", "photos/again.png"]], [["her.png"]]
     expected = expit(kinlearn.score_persons(kinlearn.load_pretrained(), *hers))[0]
-    both = json.loads(run("verify", "photos", "photos/group.png#1", "--json"))
+    both = json.loads(run("verify", "photos", "her.png", "--json"))
     assert found["probability"] != both["probability"] == pytest.approx(expected, abs=1e-5)
 
 
-def test_search_ranks_every_face_and_lists_what_it_left_out(run, photos):
-    rows = json.loads(run("search", "photos/group.png#1", "photos", "--json", "-o", "sheet.png"))
-    assert sorted(Path(row["image"]).name for row in rows) == [
-        "child.avif",
-        "group.png#2",
-        "group.png#3",
+def test_search_ranks_each_person_once_and_lists_what_it_left_out(run, photos):
+    rows = json.loads(run("search", "her.png", "photos", "--json", "-o", "sheet.png"))
+    persons = [[row["image"], *(face["image"] for face in row["other_faces"])] for row in rows]
+    assert sorted(sorted(Path(face).name for face in faces) for faces in persons) == [
+        ["child.avif", "group.png#2"],
+        ["group.png#1"],
     ]
-    assert all(name in run.notes for name in ("cup.jpg", "notes.txt"))
-    pairs = [["photos/group.png#1", row["image"]] for row in rows]
-    expected = kinlearn.load_pretrained().predict_proba(pairs)[:, 1]
+    assert all(name in run.notes for name in ("cup.jpg", "notes.txt", "group.png#3"))
+    album = kinlearn.read_album(kinlearn.load_pretrained(), ["her.png", "photos"])
+    numbers = album.persons[[album.faces.index(row["image"]) for row in rows]]
+    expected = expit(album.log_odds[album.persons[0], numbers])
     assert [row["probability"] for row in rows] == pytest.approx(expected, abs=1e-3)
-    first = run("search", "her.png", "photos", "-k", 1, "-o", "sheet.png").splitlines()[2]
-    assert "group.png#3" in first
-    assert "same person" in first
+    left, top, right, bottom = next(row["box"] for row in rows if row["image"].endswith("#1"))
+    assert left < 115 < right < 200
+    assert top < 155 < bottom
+    text = run("search", "her.png", "photos", "-k", 1)
+    assert f"The probe's own faces: {Path('photos/group.png')}#3" in text
+    assert "Faces compared: 4." in text
+
+
+@pytest.fixture
+def folders(faces):
+    """Three photos each of the astronaut, the cameraman and a drawn child."""
+    pictures = astronaut(), camera(), np.asarray(photo_of(faces.X.faces[1]))
+    for name, picture in zip(("mother", "father", "child"), pictures, strict=True):
+        Path(name).mkdir()
+        for i, view in enumerate((picture, picture[:, ::-1], picture // 4 * 3)):
+            Image.fromarray(view).save(f"{name}/{i}.png")
+
+
+def test_a_stray_photo_in_a_folder_is_named_and_changes_nothing(run, folders):
+    clean = json.loads(run("verify", "mother", "father", "--json"))
+    shutil.copy("father/0.png", "mother/stray.png")
+    assert json.loads(run("verify", "mother", "father", "--json")) == clean
+    assert "stray.png seems to show someone other than mother" in run.notes
+
+
+def test_a_triple_gets_one_answer_alone_and_in_a_list(run, folders):
+    trio = [f"{name}/0.png" for name in ("father", "mother", "child")]
+    alone = json.loads(run("verify", *trio, "--json"))
+    model = kinlearn.load_pretrained()
+    expected = kinlearn.score_triples(model, *([photo] for photo in trio), calibrated=True)
+    assert alone["probability"] == pytest.approx(expit(expected[0]), abs=1e-5)
+    assert alone["resembles_more"] is None
+    Path("triples.csv").write_text("father,mother,child\n" + ",".join(trio))
+    (row,) = json.loads(run("verify", "triples.csv", "--json"))
+    assert row["probability"] == pytest.approx(alone["probability"], abs=1e-5)
+    assert "resembles the mother more" in run("verify", "father", "mother", "mother")
+
+
+def test_album_writes_its_page_and_takes_its_own_list_back(run, folders):
+    assert "3 persons in 9 faces" in run("album", "father", "mother", "child")
+    assert "no evidence of parentage" in Path("album.html").read_text("utf-8")
+    run("album", "father", "mother", "child", "-o", "people.csv")
+    Path("people.csv").write_bytes(Path("people.csv").read_bytes().replace(b"Person 1", b"Tom"))
+    found = json.loads(run("album", "father", "mother", "child", "--names", "people.csv", "--json"))
+    assert found["names"] == ["Tom", "Person 2", "Person 3"]
 
 
 def test_faces_numbers_them_and_replaces_only_its_own_sheet(run, photos):

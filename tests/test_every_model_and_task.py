@@ -132,6 +132,9 @@ def test_galleries(model, scores):
 def test_albums(model, scores):
     found = kinlearn.search_album(model, FACES[0], FACES[1:], k=2, cropped=True)
     assert_allclose([m.log_odds for m in found.matches], -np.sort(-scores[0, 1:])[:2], atol=1e-4)
+    apart = ~np.eye(8, dtype=bool)
+    album = kinlearn.read_album(model, FACES, cropped=True)
+    assert_allclose(album.log_odds[apart], scores[apart], atol=1e-4)
 
 
 def test_adapting(model):

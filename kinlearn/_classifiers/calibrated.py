@@ -4,17 +4,20 @@ import warnings
 from collections.abc import Sequence
 from copy import copy
 from functools import partial
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.pipeline import Pipeline
+from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from .._faces.crops import read_crops
 from .._faces.framing import framing_for
 from .._pairs.families import count_families, find_families
-from .._pairs.pairs import Pairs
+from .._pairs.pairs import Pairs, PairsLike
 from .._pairs.validation import as_labels, as_pairs, holds_images
 from .._scoring.calibration import Calibration
 from .._scoring.parts import ModelParts
@@ -86,13 +89,13 @@ class CalibratedPipeline(PairScorer, Pipeline):
     (3, 2)
     """
 
-    steps: list[tuple[str, Any]]
+    steps: list[tuple[str, BaseEstimator]]
     normalizer_: ScoreNormalizer | None = None
     _stored = ("normalizer_",)
 
     def __init__(
         self,
-        steps: Sequence[tuple[str, Any]],
+        steps: Sequence[tuple[str, BaseEstimator]],
         *,
         look_alikes: bool = False,
         n_splits: int | str = "auto",
@@ -103,7 +106,7 @@ class CalibratedPipeline(PairScorer, Pipeline):
         self.look_alikes = look_alikes
         self.n_splits = n_splits
 
-    def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
+    def fit(self, X: PairsLike, y: ArrayLike | None = None, **params: Any) -> Self:
         """Fit the steps on all the pairs, and calibrate on inner folds."""
         self.__dict__.pop("calibration_", None)
         pairs = as_pairs(X)
@@ -139,7 +142,7 @@ class CalibratedPipeline(PairScorer, Pipeline):
             )
         return self
 
-    def calibrate(self, X: Any, y: Any) -> Self:
+    def calibrate(self, X: PairsLike, y: ArrayLike) -> Self:
         """Set the threshold and probabilities anew, on families that ``fit`` has not seen."""
         check_is_fitted(self)
         rest, crops = ModelParts(self).crop(X)
@@ -164,13 +167,13 @@ class CalibratedPipeline(PairScorer, Pipeline):
             return ModelParts(self._plain()).compare(first, second, index)
         return normalized_scores(first, second, index)
 
-    def predict_log_proba(self, X: Any) -> Array:
+    def predict_log_proba(self, X: PairsLike) -> Array:
         """Return the logarithm of ``predict_proba``."""
         return np.log(self.predict_proba(X))
 
     score = ClassifierMixin.score
 
-    def fit_transform(self, X: Any, y: Any = None, **params: Any) -> Any:
+    def fit_transform(self, X: PairsLike, y: ArrayLike | None = None, **params: object) -> Any:
         """Fit, and transform by all the steps."""
         return self.fit(X, y, **params).transform(X)
 
@@ -186,9 +189,9 @@ class CalibratedPipeline(PairScorer, Pipeline):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "calibration_")
 
-    def _n_splits(self, n_families: int) -> int | str:
+    def _n_splits(self, n_families: int) -> int:
         if self.n_splits != "auto":
-            return self.n_splits
+            return check_scalar(self.n_splits, "n_splits", Integral, min_val=2)
         most = _MOST_SPLITS if n_families < _FEW_FAMILIES else _USUAL_SPLITS
         return int(np.clip(n_families // _FAMILIES_PER_FOLD, 2, most))
 

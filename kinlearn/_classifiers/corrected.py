@@ -2,16 +2,17 @@
 
 from collections.abc import Callable
 from copy import copy
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, MetaEstimatorMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from .._pairs.families import count_families, find_families
 from .._pairs.leakage import remember_training, warn_if_scored_on_training
-from .._pairs.pairs import Pairs
+from .._pairs.pairs import Pairs, PairsLike
 from .._pairs.validation import as_labels, as_pairs
 from .._scoring.calibration import Calibration
 from .._scoring.parts import ModelParts
@@ -77,7 +78,7 @@ class CorrectedClassifier(MetaEstimatorMixin, PairClassifier):
     look_alikes = True
     _stored = ("centre_", "shared_", "weights_", "trust_")
 
-    def __init__(self, estimator: Any, *, prior_families: float = 30.0) -> None:
+    def __init__(self, estimator: BaseEstimator, *, prior_families: float = 30.0) -> None:
         self.estimator = estimator
         self.prior_families = prior_families
 
@@ -91,7 +92,7 @@ class CorrectedClassifier(MetaEstimatorMixin, PairClassifier):
             )
         return base
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: PairsLike, y: ArrayLike) -> Self:
         """Learn the correction."""
         pairs, base = as_pairs(X), self._base
         kin, classes = as_labels(y, len(pairs))

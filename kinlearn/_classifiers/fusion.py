@@ -6,12 +6,13 @@ from copy import copy
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
 from .._pairs.families import find_families
-from .._pairs.pairs import Pairs
+from .._pairs.pairs import Pairs, PairsLike
 from .._pairs.validation import as_labels, as_pairs
 from .._scoring.calibration import Calibration
 from .._scoring.parts import ModelParts, log_odds
@@ -24,7 +25,9 @@ from .._utils.workers import using_workers
 from .held_out import inner_splits
 
 
-def _fit_member(rest: Any, features: Pairs, y: Array, splits: list[Split]) -> tuple[Any, Array]:
+def _fit_member(
+    rest: BaseEstimator, features: Pairs, y: Array, splits: list[Split]
+) -> tuple[BaseEstimator, Array]:
     held_out = [
         log_odds(clone(rest).fit(features[train], y[train]), features[test])
         for train, test in splits
@@ -68,7 +71,11 @@ class FusionClassifier(MetaEstimatorMixin, PairClassifier):
     _stored = ("estimators_", "coef_")
 
     def __init__(
-        self, estimators: Sequence[tuple[str, Any]], *, n_splits: int = 5, n_jobs: int | None = None
+        self,
+        estimators: Sequence[tuple[str, BaseEstimator]],
+        *,
+        n_splits: int = 5,
+        n_jobs: int | None = None,
     ) -> None:
         self.estimators = estimators
         self.n_splits = n_splits
@@ -96,7 +103,7 @@ class FusionClassifier(MetaEstimatorMixin, PairClassifier):
         super().set_params(**params)
         return self
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: PairsLike, y: ArrayLike) -> Self:
         """Fit each estimator, and weigh them by their scores on held-out families."""
         names = list(self._named())
         if not names or len(names) < len(self.estimators):

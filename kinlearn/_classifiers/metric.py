@@ -1,13 +1,13 @@
 """Classifiers whose similarity is a bilinear form."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 from sklearn.utils.validation import check_is_fitted
 
 from .._pairs.families import in_order_of_use
-from .._pairs.pairs import Pairs
+from .._pairs.pairs import Pairs, PairsLike
 from .._pairs.steps import PairTransformer
 from .._pairs.validation import as_labels, as_vector_pairs, as_weights
 from .._scoring.calibration import Calibration
@@ -36,7 +36,7 @@ class MetricClassifier(PairClassifier, PairTransformer):
     normalize: bool | str
     n_features_in_: int
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: PairsLike, y: ArrayLike | None = None) -> Self:
         """Learn the similarity and its calibration.
 
         Parameters
@@ -48,7 +48,7 @@ class MetricClassifier(PairClassifier, PairTransformer):
         """
         return self._fit(X, y, None)
 
-    def _fit(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> Self:
+    def _fit(self, X: PairsLike, y: ArrayLike | None, sample_weight: ArrayLike | None) -> Self:
         pairs = as_vector_pairs(X, self, reset=True)
         weight = as_weights(sample_weight, len(pairs))
         if not weight.all():
@@ -75,7 +75,7 @@ class MetricClassifier(PairClassifier, PairTransformer):
         products = dot_products(first.mapped, second.vectors, index)
         return self._normalized(products, first, second, index)
 
-    def transform(self, X: Any) -> Pairs:
+    def transform(self, X: PairsLike) -> Pairs:
         """Map the faces to the learned space, where a pair's dot product is ``a' M b``."""
         pairs = self._checked(X)
         return pairs.with_faces(self._project(self._vectors(pairs.faces)))
@@ -100,7 +100,7 @@ class MetricClassifier(PairClassifier, PairTransformer):
             "Put IntraClassWhitening() before it, to reduce them.",
         )
 
-    def _vectors(self, faces: Array, dtype: Any = float) -> Array:
+    def _vectors(self, faces: Array, dtype: DTypeLike = float) -> Array:
         return unit_length(faces, dtype)
 
     def _times_metric(self, vectors: Array) -> Array:
@@ -109,7 +109,7 @@ class MetricClassifier(PairClassifier, PairTransformer):
     def _project(self, vectors: Array) -> Array:
         return vectors
 
-    def _checked(self, X: Any) -> Pairs:
+    def _checked(self, X: PairsLike) -> Pairs:
         check_is_fitted(self, "classes_")
         return as_vector_pairs(X, self, reset=False)
 

@@ -1,8 +1,8 @@
 """Neighbourhood repulsed metric learning."""
 
 from numbers import Integral
-from typing import Any
 
+from numpy.typing import DTypeLike
 from sklearn.utils import check_scalar
 
 from .._pairs.families import find_families
@@ -80,5 +80,5 @@ class NRMLClassifier(MetricClassifier):
         )
         return 0.0
 
-    def _vectors(self, faces: Array, dtype: Any = float) -> Array:
+    def _vectors(self, faces: Array, dtype: DTypeLike = float) -> Array:
         return unit_length((faces - self.mean_) @ self.components_.T, dtype)

@@ -3,7 +3,7 @@
 import warnings
 from functools import lru_cache
 from numbers import Integral
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_scalar
 
 from .._pairs.families import find_families
-from .._pairs.pairs import Pairs
+from .._pairs.pairs import Pairs, PairsLike
 from .._solvers import admm
 from .._solvers.ssml import Problem
 from .._utils.parameters import check_number, check_option
@@ -135,7 +135,9 @@ class SSMLClassifier(MetricClassifier):
         """Which features are selected."""
         return np.asarray(self.metric_.any(axis=1))
 
-    def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(
+        self, X: PairsLike, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
         """Learn the metric and its calibration.
 
         Parameters

@@ -14,7 +14,9 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"{self.prog}: error: {printable(message)} (see --help)\n")
 
 
-def _add_command(commands: Any, name: str, summary: str, usage: str | None = None) -> Any:
+def _add_command(
+    commands: Any, name: str, summary: str, usage: str | None = None
+) -> argparse.ArgumentParser:
     parser = commands.add_parser(
         name, help=summary, description=f"{summary.capitalize()}.", usage=usage
     )
@@ -32,7 +34,9 @@ def _add_command(commands: Any, name: str, summary: str, usage: str | None = Non
     return parser
 
 
-def _add_training_options(parser: Any, recipe: str | None, meaning: str) -> None:
+def _add_training_options(
+    parser: argparse.ArgumentParser, recipe: str | None, meaning: str
+) -> None:
     parser.add_argument(
         "--recipe",
         choices=RECIPES,

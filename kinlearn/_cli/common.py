@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 
 from .._models.file import is_model_file, load
 from .._models.pretrained import load_pretrained
@@ -40,13 +40,13 @@ def split_model(names: list[str]) -> tuple[str | None, list[str]]:
     return None, names
 
 
-def load_model(path: str | None, args: Namespace) -> Any:
+def load_model(path: str | None, args: Namespace) -> BaseEstimator:
     """Load a model, and put a cropper before one that takes crops, unless it is given crops."""
     model = load_pretrained() if path is None else load(path)
     return choose_detector(model if args.cropped else add_cropper(model), args)
 
 
-def choose_detector(model: Any, args: Namespace) -> Any:
+def choose_detector(model: BaseEstimator, args: Namespace) -> BaseEstimator:
     for step in ModelParts(model).entry_steps:
         if args.detector and isinstance(step, FaceCropper):
             step.set_params(detector=args.detector)
@@ -60,7 +60,7 @@ def listed_photos(names: list[str]) -> list[str]:
     return photos
 
 
-def _usable_photos(name: str, model: Any, args: Namespace) -> list[str]:
+def _usable_photos(name: str, model: BaseEstimator, args: Namespace) -> list[str]:
     if not os.path.isdir(name):
         return [name]
     photos, problems = listed_photos([name]), {}
@@ -75,7 +75,7 @@ def _usable_photos(name: str, model: Any, args: Namespace) -> list[str]:
     return [photo for i, photo in enumerate(photos) if i not in problems]
 
 
-def persons_photos(names: list[str], model: Any, args: Namespace) -> list[list[str]]:
+def persons_photos(names: list[str], model: BaseEstimator, args: Namespace) -> list[list[str]]:
     """Return each photo, or those in a person's folder that can be judged and show that person."""
     persons = [_usable_photos(name, model, args) for name in names]
     if max(map(len, persons)) == 1 or (network := identity_network(model)) is None:
@@ -91,7 +91,7 @@ def persons_photos(names: list[str], model: Any, args: Namespace) -> list[list[s
     return kept
 
 
-def load_usable_pairs(path: str, model: Any, args: Namespace) -> KinshipData:
+def load_usable_pairs(path: str, model: BaseEstimator, args: Namespace) -> KinshipData:
     """Load a list or a folder without the photos that an unfitted model cannot use."""
     data = load_pairs(path, root=args.root, cropped=args.cropped, random_state=args.seed)
     try:
@@ -106,7 +106,7 @@ def load_usable_pairs(path: str, model: Any, args: Namespace) -> KinshipData:
     return data
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> object:
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list):
@@ -114,5 +114,5 @@ def _plain(value: Any) -> Any:
     return None if isinstance(value, float) and np.isnan(value) else value
 
 
-def to_json(value: Any) -> str:
+def to_json(value: object) -> str:
     return json.dumps(_plain(value), indent=2)

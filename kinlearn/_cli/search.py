@@ -73,8 +73,9 @@ def run(args: Namespace) -> None:
     if not found.n_faces:
         raise ValueError(f"The gallery {' '.join(names[1:])} holds no face but the probe.")
     # The score at which two faces are one person holds for single photos only.
+    has_several = len({*probe, *(face.name for face in found.own_faces)}) > 1
     meanings = [
-        Meaning.of(model, m.log_odds, of_photos=-np.inf if m.other_faces or probe[1:] else None)
+        Meaning.of(model, m.log_odds, of_photos=-np.inf if m.other_faces or has_several else None)
         for m in found.matches
     ]
     ranked = list(enumerate(zip(found.matches, meanings, strict=True), 1))

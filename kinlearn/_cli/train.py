@@ -2,9 +2,9 @@
 
 import os
 from argparse import Namespace
-from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 
 from .._classifiers.corrected import CorrectedClassifier
@@ -24,7 +24,7 @@ from .console import show
 _CORRECTION = "the corrected pretrained model"
 
 
-def _model(recipe: str, dataset: str | None, args: Namespace) -> Any:
+def _model(recipe: str, dataset: str | None, args: Namespace) -> BaseEstimator:
     if recipe == _CORRECTION:
         base = load_pretrained()
         model = ModelParts(CorrectedClassifier(FrozenEstimator(base[1:]))).with_steps_before(
@@ -35,7 +35,7 @@ def _model(recipe: str, dataset: str | None, args: Namespace) -> Any:
     return choose_detector(model, args)
 
 
-def _fit(model: Any, recipe: str, sets: dict[str, KinshipData]) -> Benchmark | None:
+def _fit(model: BaseEstimator, recipe: str, sets: dict[str, KinshipData]) -> Benchmark | None:
     """Fit the model, and return its cross-validated result where there is one."""
     if "validation" in sets:
         model.fit(sets["train"].X, sets["train"].y)

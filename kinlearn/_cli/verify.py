@@ -3,10 +3,11 @@
 from argparse import Namespace
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
+from sklearn.base import BaseEstimator
 
 from .._faces.images import IMAGE_SUFFIXES
 from .._pairs.pairs import object_array, split_number, unpaired
@@ -48,7 +49,7 @@ def _questions(names: list[str], root: str | None) -> Questions:
     return read_questions(first, root)
 
 
-def _judge(model: Any, names: list[str], args: Namespace) -> _Answer:
+def _judge(model: BaseEstimator, names: list[str], args: Namespace) -> _Answer:
     """Judge the last person against the one or two before."""
     persons, parts = persons_photos(names, model, args), ModelParts(model)
     labels = np.arange(len(persons)).repeat([*map(len, persons)])

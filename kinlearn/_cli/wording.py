@@ -1,9 +1,10 @@
 """Saying what a score means."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
+from sklearn.base import BaseEstimator
 
 from .._reports.wording import CAVEAT, in_100
 from .._scoring.parts import ModelParts
@@ -18,14 +19,16 @@ class Meaning(NamedTuple):
     same_person: bool
 
     @classmethod
-    def of(cls, model: Any, log_odds: float, *, of_photos: float | None = None) -> "Meaning":
+    def of(
+        cls, model: BaseEstimator, log_odds: float, *, of_photos: float | None = None
+    ) -> "Meaning":
         """``of_photos`` is the mean log-odds of two single photos, if there are several."""
         scorer, probability = ModelParts(model).scorer, float(expit(log_odds))
         strangers, relatives = map(float, scorer.rates(log_odds))
         is_one = scorer.same_person(log_odds if of_photos is None else of_photos)
         return cls(probability, strangers, relatives, bool(is_one))
 
-    def sentences(self, model: Any, *, of_persons: bool) -> list[str]:
+    def sentences(self, model: BaseEstimator, *, of_persons: bool) -> list[str]:
         lines = [f"Probability of kinship: {self.probability:.3f}"]
         if self.same_person:
             lines.append(

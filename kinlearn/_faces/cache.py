@@ -5,7 +5,6 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from itertools import count
-from typing import Any
 
 import numpy as np
 
@@ -88,7 +87,7 @@ def remembered(key: Hashable, count: int, compute: Callable[[], list[Array]]) ->
     return arrays
 
 
-def row_index(rows: list[int]) -> Any:
+def row_index(rows: list[int]) -> slice | list[int]:
     """Index ascending rows without a copy where they are consecutive."""
     return slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] < len(rows) else rows
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 from scipy.sparse.csgraph import connected_components
@@ -149,7 +150,7 @@ def find_copies(*sets: Pairs, sureness: float = CERTAIN) -> Array:
     return copies
 
 
-def families_with_copies(pairs: Pairs, kin: Array, groups: Any = None) -> Array:
+def families_with_copies(pairs: Pairs, kin: Array, groups: ArrayLike | None = None) -> Array:
     """Like ``find_families``, with families that share a picture counting as one."""
     return find_families(pairs, kin, groups, links=find_copies(pairs))
 

@@ -10,7 +10,7 @@ from joblib import effective_n_jobs
 from .._pairs.pairs import Pairs, is_file, object_array
 from .._utils.arrays import blocks
 from .._utils.progress import tracked
-from .._utils.typing import Array
+from .._utils.typing import Array, PathLike
 from .._utils.workers import beside_workers, run_jobs, workers
 from ..exceptions import UnusableFacesError
 from .cache import CachedRows, row_index
@@ -25,7 +25,7 @@ Reader = Callable[..., Array] | None
 Describer = Callable[[Array], Array]
 
 
-def absolute(path: Any) -> str:
+def absolute(path: PathLike) -> str:
     """Spell a path for a worker, which may have been started in another folder."""
     name = os.fsdecode(path)
     return name if os.path.isabs(name) else os.path.join(os.getcwd(), name)

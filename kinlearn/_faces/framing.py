@@ -7,10 +7,11 @@ and the two corners of the mouth, with the viewer's left first.
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
+from sklearn.base import BaseEstimator
 
 from .._utils.typing import Array
 from .images import Photo
@@ -44,7 +45,7 @@ MAX_SIZE = 1024
 _HALF_DIAGONAL, _FILTER_REACH = 0.75, 4
 
 
-def framing_for(steps: Sequence[Any]) -> Framing:
+def framing_for(steps: Sequence[BaseEstimator]) -> Framing:
     """Return the one framing that serves all these steps, by what each states that it needs."""
     wanted = [getattr(step, "input_framing", KINFACEW) for step in steps]
     # A face network depends on its template, and other steps only need the same one each time.

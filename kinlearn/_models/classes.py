@@ -104,7 +104,7 @@ def from_state(cls: Any, state: dict[str, Any]) -> Any:
     return instance
 
 
-def _scorers(estimator: Any, scoring: Any) -> Any:
+def _scorers(estimator: BaseEstimator, scoring: Any) -> Any:
     from sklearn.metrics import check_scoring
 
     if scoring is None or isinstance(scoring, str):

@@ -12,6 +12,7 @@ import sys
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from .._networks.files import PINS, NetworkFile, pinned_network
@@ -44,7 +45,7 @@ def _library_versions() -> dict[str, str]:
     }
 
 
-def save(model: Any, path: PathLike, *, include_pinned: bool = True) -> None:
+def save(model: BaseEstimator, path: PathLike, *, include_pinned: bool = True) -> None:
     """Write a fitted model, with its preprocessing and weights, to one file.
 
     The file is replaced only once it has been written in full. :doc:`/model_files` says what it
@@ -69,7 +70,7 @@ def save(model: Any, path: PathLike, *, include_pinned: bool = True) -> None:
     write(model, path, Encoder(), include_pinned=include_pinned)
 
 
-def write(model: Any, path: PathLike, encode: Encoder, *, include_pinned: bool) -> None:
+def write(model: BaseEstimator, path: PathLike, encode: Encoder, *, include_pinned: bool) -> None:
     check_is_fitted(model)
     tree = encode(model)
     manifest = {
@@ -99,7 +100,7 @@ def _networks(path: PathLike, archive: Any, manifest: Any) -> dict[str, NetworkF
     return {network.sha256: network for network in (*held, *map(pinned_network, named))}
 
 
-def load(path: PathLike, *, modules: Any = ()) -> Any:
+def load(path: PathLike, *, modules: Any = ()) -> BaseEstimator:
     """Read a model that :func:`save` wrote. No code from the file is run.
 
     Parameters

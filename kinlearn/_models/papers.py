@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline, make_pipeline
 
 import kinlearn
@@ -38,7 +39,7 @@ def ssml_paper(feature: str) -> Pipeline:
     return make_pipeline(descriptor, IntraClassWhitening(_DIMENSION, shrinkage=0.0), search)
 
 
-def dsmm_paper(dataset: str | None) -> Any:
+def dsmm_paper(dataset: str | None) -> BaseEstimator:
     """Return the DSMM paper's network, with the batches that it uses on this data set."""
     batch_size, negative_ratio = _PAPER_BATCHES.get(dataset or "", (16, 2))
     return kinlearn.DSMMClassifier(

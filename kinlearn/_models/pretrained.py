@@ -1,7 +1,8 @@
 """The model that ships with kinlearn."""
 
 from pathlib import Path
-from typing import Any
+
+from sklearn.base import BaseEstimator
 
 from .file import load
 
@@ -12,7 +13,7 @@ PRETRAINED_TERMS = (
 )
 
 
-def load_pretrained() -> Any:
+def load_pretrained() -> BaseEstimator:
     """Return the recipe "ssml-face", fitted on RFIW's training families.
 
     It takes photos or crops, and downloads YuNet and SFace (11 MB) on first use. It carries the

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline, make_pipeline
 
 import kinlearn
@@ -20,7 +21,7 @@ from .papers import dsmm_paper, ssml_paper
 _SELF_CALIBRATING = ("fusion", "fusion-face", "dsmm-paper")
 
 
-def _mid_level() -> list[Any]:
+def _mid_level() -> list[BaseEstimator]:
     return [DeepFeatures(stages="layer2", size=128, focus=0.75), ChannelWhitening(128)]
 
 
@@ -48,7 +49,7 @@ def _fusion() -> FusionClassifier:
     return FusionClassifier(members)
 
 
-def _on_map(*steps: Any) -> Pipeline:
+def _on_map(*steps: BaseEstimator) -> Pipeline:
     classifier = SSMLClassifier(normalize="nearest", tol=1e-2)
     return make_pipeline(*steps, IntraClassWhitening("wide"), classifier)
 
@@ -66,7 +67,7 @@ def _fusion_face() -> Pipeline:
     return add_cropper(make_pipeline(FusionClassifier([*members.items()])))
 
 
-def _plain(recipe: str, dataset: str | None) -> Any:
+def _plain(recipe: str, dataset: str | None) -> BaseEstimator:
     if recipe == "fusion":
         return _fusion()
     if recipe == "fusion-face":
@@ -85,7 +86,7 @@ def _plain(recipe: str, dataset: str | None) -> Any:
 
 def make_verifier(
     recipe: str = "ssml-lbp", *, dataset: str | None = None, look_alikes: bool | None = None
-) -> Any:
+) -> BaseEstimator:
     """Return an unfitted model that takes pairs of faces.
 
     Parameters

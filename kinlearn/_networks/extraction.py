@@ -2,6 +2,7 @@
 
 import threading
 import uuid
+from collections.abc import Hashable
 from contextlib import AbstractContextManager, ExitStack
 from copy import deepcopy
 from functools import lru_cache
@@ -29,7 +30,7 @@ def _last_stage(name: str, stages: tuple[str, ...]) -> str:
 
 
 @lru_cache(maxsize=8)
-def _load_file(name: str, last_stage: str, file: PathLike, stamp: Any) -> tuple[Any, str]:
+def _load_file(name: str, last_stage: str, file: PathLike, stamp: Hashable) -> tuple[Any, str]:
     network = pretrained.build(name, last_stage, pretrained.read_weights(name, file))
     weights = pretrained.state_arrays(network)
     return weights, joblib.hash(weights)
@@ -91,7 +92,7 @@ class Extractor:
         module, x = self._module(device), pretrained.as_input(images, device)
         maps: dict[nn.Module, Array] = {}
 
-        def keep(stage: nn.Module, _: Any, output: Tensor) -> None:
+        def keep(stage: nn.Module, _: object, output: Tensor) -> None:
             # A copy, because the next layer may work in place.
             maps[stage] = pretrained.as_map(output).to("cpu", torch.float32, copy=True).numpy()
 

@@ -2,10 +2,11 @@
 
 import hashlib
 import os
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from .._pairs.pairs import file_stamp
 from .._utils.typing import PathLike
@@ -64,7 +65,7 @@ PINS = {
 
 
 @lru_cache
-def _sha256(path: Path, stamp: Any) -> str:
+def _sha256(path: Path, stamp: Hashable) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -130,12 +131,12 @@ class NetworkFile:
         """Its key in ``PINS``, if it is one of those files."""
         return next((name for name, pin in PINS.items() if pin.sha256 == self.sha256), None)
 
-    def __deepcopy__(self, memo: Any) -> Self:
+    def __deepcopy__(self, memo: object) -> Self:
         return self
 
 
 @lru_cache(maxsize=4)
-def _read(path: Path, stamp: Any) -> NetworkFile:
+def _read(path: Path, stamp: Hashable) -> NetworkFile:
     return NetworkFile(_sha256(path, stamp), path.read_bytes())
 
 

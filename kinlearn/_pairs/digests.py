@@ -38,7 +38,7 @@ def file_digest(path: PathLike) -> Hashable:
         return os.path.abspath(path)  # Reading the face fails too, and reports why.
 
 
-def digests(faces: Array, of_file: Callable[[str], Hashable] = os.path.abspath) -> list[Hashable]:
+def digests(faces: Array, of_file: Callable[[str], Hashable] = os.path.abspath) -> list[Any]:
     """Fingerprint arrays and PIL images by their content, and files by ``of_file``."""
     if faces.dtype != object:
         return _array_digests(faces)

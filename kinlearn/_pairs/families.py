@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.sparse import csgraph
 
@@ -23,7 +24,7 @@ def label_codes(labels: Any) -> Array:
     return in_order_of_use(labels.astype(str) if labels.dtype == object else labels)[1]
 
 
-def graph_of(edges: Array, n_nodes: int) -> Any:
+def graph_of(edges: Array, n_nodes: int) -> sparse.sparray:
     return sparse.csr_matrix((np.ones(len(edges), dtype=bool), edges.T), shape=(n_nodes, n_nodes))
 
 
@@ -35,7 +36,7 @@ def chain(members: Array, labels: Any) -> Array:
 
 
 def find_families(
-    pairs: Pairs, kin: Array, groups: Any = None, links: Array | None = None
+    pairs: Pairs, kin: Array, groups: ArrayLike | None = None, links: Array | None = None
 ) -> Array:
     """Give each face its family's number.
 

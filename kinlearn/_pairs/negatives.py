@@ -1,13 +1,12 @@
 """Drawing non-kin pairs."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._utils.parameters import own_generator
 from .._utils.typing import Array, Seed
 from .families import find_families, label_codes
-from .pairs import Pairs
+from .pairs import Pairs, PairsLike
 from .validation import as_pairs
 
 _FAMILIES_IN_A_CIRCLE = 8
@@ -69,7 +68,11 @@ def _redraw(donor: Array, family: Array, pool: Array, rng: np.random.RandomState
 
 
 def draw_negatives(
-    X: Any, *, fold: Any = None, relation: Any = None, random_state: Seed = 0
+    X: PairsLike,
+    *,
+    fold: ArrayLike | None = None,
+    relation: ArrayLike | None = None,
+    random_state: Seed = 0,
 ) -> tuple[Pairs, Array]:
     """Add one non-kin pair for each kin pair.
 
@@ -107,8 +110,8 @@ def draw_negatives(
     pairs, rng = as_pairs(X), own_generator(random_state)
     n = len(pairs)
     for name, labels in (("fold", fold), ("relation", relation)):
-        if labels is not None and len(labels) != n:
-            raise ValueError(f"X holds {n} pairs, but {name} holds {len(labels)} labels.")
+        if labels is not None and np.shape(labels)[:1] != (n,):
+            raise ValueError(f"X holds {n} pairs, but {name} holds {np.size(labels)} labels.")
     family = find_families(pairs, np.ones(n, dtype=bool))[pairs.index[:, 0]]
     folds, kinds = (label_codes(np.zeros(n) if a is None else a) for a in (fold, relation))
     n_kinds = kinds.max() + 1

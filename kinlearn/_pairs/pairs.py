@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any, TypeGuard
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 from PIL import Image
 
 from .._utils.typing import Array, PathLike, Source
@@ -143,7 +143,12 @@ class Pairs:
     """
 
     def __init__(
-        self, faces: Any, index: Any, families: Any = None, *, cropped: bool = False
+        self,
+        faces: "FacesLike | Sequence[Source | ArrayLike]",
+        index: ArrayLike,
+        families: ArrayLike | None = None,
+        *,
+        cropped: bool = False,
     ) -> None:
         self.faces, self.cropped = as_faces(faces), cropped
         index = np.asarray(index)
@@ -178,17 +183,17 @@ class Pairs:
         """The length of ``shape``."""
         return len(self.shape)
 
-    def with_faces(self, faces: Any) -> "Pairs":
+    def with_faces(self, faces: Array | Sequence[Source | ArrayLike]) -> "Pairs":
         """Return the same pairs over another representation of the faces."""
         if len(faces) != len(self.faces):
             raise ValueError(f"Got {len(faces)} rows for {len(self.faces)} faces.")
         return Pairs(faces, self.index, self.families, cropped=self.cropped)
 
-    def with_index(self, index: Any) -> "Pairs":
+    def with_index(self, index: ArrayLike) -> "Pairs":
         """Return other pairs of the same faces."""
         return Pairs(self.faces, index, self.families, cropped=self.cropped)
 
-    def with_families(self, families: Any) -> "Pairs":
+    def with_families(self, families: ArrayLike | None) -> "Pairs":
         """Return the same pairs, with these labels for the faces' families."""
         return Pairs(self.faces, self.index, families, cropped=self.cropped)
 
@@ -211,7 +216,7 @@ class Pairs:
         families = None if self.families is None else self.families[used]
         return Pairs(self.faces[used], (np.cumsum(used) - 1)[index], families, cropped=self.cropped)
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         if copy is False:
             raise ValueError("Pairs cannot become an array without a copy.")
         return np.asarray(self.faces[self.index].reshape(self.shape), dtype=dtype)
@@ -234,7 +239,7 @@ PairsLike = Pairs | ArrayLike | Sequence[Sequence[Source]]
 FacesLike = ArrayLike | Sequence[Source]
 
 
-def unpaired(faces: Any, *, cropped: bool = False) -> Pairs:
+def unpaired(faces: Array | Sequence[Source], *, cropped: bool = False) -> Pairs:
     """Pair each face with itself, so that single faces can pass through pair steps."""
     if isinstance(faces, Pairs):
         return faces

@@ -3,12 +3,13 @@
 import warnings
 from typing import Any, Self
 
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
 from .._utils.stored import Stored
 from .._utils.typing import Array
-from .pairs import Pairs
+from .pairs import FacesLike, Pairs, PairsLike
 from .validation import as_image_pairs
 
 
@@ -36,7 +37,7 @@ class PairTransformer(Stored, TransformerMixin, BaseEstimator):
 
     role = "learn"
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: PairsLike, y: ArrayLike | None = None) -> Self:
         """Return the step, which learns nothing from ``X``."""
         return self
 
@@ -68,7 +69,7 @@ class ImageTransformer(PairTransformer):
 
     role = "extract"
 
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: PairsLike | FacesLike) -> Any:
         """Transform each distinct face once.
 
         Parameters

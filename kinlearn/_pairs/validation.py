@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
+from sklearn.base import BaseEstimator
 from sklearn.utils import column_or_1d
 
 from .._utils.typing import Array
@@ -41,11 +42,11 @@ def _all_faces(X: Any) -> Array:
     return X.astype(float) if X.dtype.kind in "OUS" else X
 
 
-def _is_face(item: Any) -> bool:
+def _is_face(item: object) -> bool:
     return is_encoded(item) or _is_sequence(item)
 
 
-def _is_sequence(item: Any) -> bool:
+def _is_sequence(item: object) -> bool:
     return isinstance(item, list | tuple) or getattr(item, "ndim", 0) > 0
 
 
@@ -128,7 +129,7 @@ def holds_images(pairs: Pairs) -> bool:
     return pairs.faces.dtype == object or pairs.faces.ndim > 2
 
 
-def as_vector_pairs(X: Any, estimator: Any, *, reset: bool) -> Pairs:
+def as_vector_pairs(X: Any, estimator: BaseEstimator, *, reset: bool) -> Pairs:
     """Like ``as_pairs`` for feature vectors, whose length the estimator records or checks."""
     pairs, name = as_pairs(X), type(estimator).__name__
     if holds_images(pairs) or pairs.faces.ndim != 2:
@@ -150,11 +151,11 @@ def as_vector_pairs(X: Any, estimator: Any, *, reset: bool) -> Pairs:
     return pairs
 
 
-def as_labels(y: Any, n_pairs: int, *, need_both: bool = True) -> tuple[Array, Array]:
+def as_labels(y: ArrayLike | None, n_pairs: int, *, need_both: bool = True) -> tuple[Array, Array]:
     """Return which pairs are kin, and the labels as ``y`` spells them, non-kin first."""
     if y is None:
         raise ValueError("This step requires y to be passed, but the target y is None.")
-    y = column_or_1d(np.asarray(y), warn=True)
+    y = np.asarray(column_or_1d(np.asarray(y), warn=True))
     if y.dtype == object:
         y = np.array(y.tolist())
     if y.dtype.kind not in "biuf":

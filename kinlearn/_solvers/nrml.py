@@ -1,7 +1,5 @@
 """Neighbourhood repulsed metric learning (Lu et al., 2014)."""
 
-from typing import Any
-
 import numpy as np
 from scipy import sparse
 
@@ -13,7 +11,7 @@ from .scatter import difference_covariance
 _DISTANCES_AT_ONCE = 2**18
 
 
-def _look_alikes(points: Array, family: Array, k: int) -> Any:
+def _look_alikes(points: Array, family: Array, k: int) -> sparse.sparray:
     """Return a sparse matrix that marks each point's ``k`` nearest points in other families."""
     n, lengths = len(points), np.einsum("ij,ij->i", points, points)
     # With this last column, one product gives distances up to a constant in each row.
@@ -41,7 +39,7 @@ class _Repulsion:
         self._links = sparse.csr_array((np.ones(len(place)), (place, anchors)), shape)
         self._faces, self._anchor_sums = faces, self._links @ faces
 
-    def covariance(self, alike: Any) -> Array:
+    def covariance(self, alike: sparse.sparray) -> Array:
         """Return the mean of ``(a - b)(a - b)'`` over each anchor and each such look-alike."""
         faces, others = self._faces, self._faces[self.pool]
         as_anchor, as_other = alike.sum(axis=1) @ self._links, self._links.sum(axis=1) @ alike

@@ -181,7 +181,7 @@ def read_album(
     photos : path, or list of images and folders
         The album, of up to 100,000 photos.
     names : path or dict, default=None
-        A list with the columns ``face`` and ``name``, as ``Album.to_csv`` writes it, or such a dict.
+        A list with the columns ``face`` and ``name``, as ``to_csv`` writes it, or such a dict.
         Faces with one name are one person, and "-" leaves a face out. It outranks all else.
     cropped : bool, default=False
         Whether every image is a face crop already.

@@ -8,7 +8,6 @@ from scipy.special import expit
 
 from .._reports import data_url, write_page
 from .._reports.wording import counted, in_100, percent_chance
-from .._solvers.pca import leading_axes
 from .._utils.arrays import count_parts, thinned
 from .._utils.files import check_output
 from .._utils.typing import Array, PathLike
@@ -19,6 +18,7 @@ if TYPE_CHECKING:
 
 PAGE_SUFFIXES = (".html", ".htm")
 _FACES_SHOWN, _RELATIVES_SHOWN, _PERSONS_MAPPED, _LINES_EACH = 6000, 5, 200, 2
+_NEIGHBOURS = 5
 # The map has this many places for each person, and this many columns for each row.
 _ROOM, _SHAPE, _MOST_COLUMNS = 1.3, 1.3, 12
 
@@ -55,12 +55,17 @@ def _person(album: "Album", person: int, faces: list[Array], most_shown: int) ->
 
 
 def _places(log_odds: Array, columns: int, lines: int) -> Array:
-    """Give each person a cell of a grid, near their place on the two main axes of resemblance."""
-    likeness = expit(log_odds + log_odds.T)
-    np.fill_diagonal(likeness, 1)
-    centred = likeness - likeness.mean(axis=0) - likeness.mean(axis=1)[:, None] + likeness.mean()
-    axes = np.resize(leading_axes(centred, 2)[1], (2, len(centred)))
-    wanted = (axes.argsort().argsort().T + 0.5) / len(centred) * (columns, lines)
+    """Give each person a cell of a grid, near their place in a t-SNE layout of resemblance."""
+    from sklearn.manifold import TSNE
+
+    distances = np.logaddexp(0, -(log_odds + log_odds.T) / 2) ** 0.5
+    np.fill_diagonal(distances, 0)
+    axes = np.zeros((2, 1))
+    if len(distances) > 1:
+        layout = TSNE(metric="precomputed", init="random", method="exact", random_state=0)
+        layout.set_params(perplexity=min(_NEIGHBOURS, len(distances) / 2))
+        axes = layout.fit_transform(distances).T
+    wanted = (axes.argsort().argsort().T + 0.5) / len(distances) * (columns, lines)
     cells = np.indices((columns, lines)).reshape(2, -1).T + 0.5
     return cells[linear_sum_assignment(np.square(wanted[:, None] - cells).sum(axis=2))[1]]
 

@@ -1,12 +1,12 @@
 """Ranking a gallery of faces."""
 
 from numbers import Integral
-from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.utils import check_scalar
 
-from .._pairs.pairs import Pairs, face_list, join_faces, unpaired
+from .._pairs.pairs import FacesLike, Pairs, face_list, join_faces, unpaired
 from .._scoring.parts import ModelParts, log_odds
 from .._utils.arrays import blocks, single_precision
 from .._utils.typing import Array
@@ -40,7 +40,7 @@ def _best(model: ModelParts, probes: Array, gallery: Array, k: int, cropped: boo
 
 
 def _ranked(
-    estimator: Any, probes: Array, gallery: Array, k: int, cropped: bool
+    estimator: BaseEstimator, probes: Array, gallery: Array, k: int, cropped: bool
 ) -> tuple[Array, Array]:
     """Search quickly, then score what was found as ``decision_function`` does."""
     found = np.sort(_best(ModelParts(estimator), probes, gallery, k, cropped))
@@ -57,7 +57,12 @@ def _ranked(
 
 
 def rank_gallery(
-    estimator: Any, probes: Any, gallery: Any, k: int = 10, *, cropped: bool = False
+    estimator: BaseEstimator,
+    probes: FacesLike,
+    gallery: FacesLike,
+    k: int = 10,
+    *,
+    cropped: bool = False,
 ) -> tuple[Array, Array]:
     """Find each probe's likeliest relatives in a gallery, in bounded memory.
 

@@ -16,7 +16,7 @@ from ..features import DeepFeatures
 
 # Two groups are one person above this mean cosine. A photo fits a person's folder above the second.
 # Both were chosen on RFIW's validation families.
-_SAME_PERSON, _FITS_FOLDER = 0.315, 0.25
+_SAME_PERSON, _FITS_FOLDER = 0.33, 0.25
 # Even averaged with all other distances of two groups, this one keeps them apart.
 _FORBIDDEN = 1e12
 _GROUPS_AT_ONCE, _COSINES_AT_ONCE = 4000, 2**23

@@ -1,13 +1,14 @@
 """Judging two persons by several photos of each."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 from scipy import sparse
+from sklearn.base import BaseEstimator
 from sklearn.utils import check_consistent_length
 
 from .._pairs.families import label_codes
-from .._pairs.pairs import face_list, is_encoded, join_faces, unpaired
+from .._pairs.pairs import FacesLike, face_list, is_encoded, join_faces, unpaired
 from .._scoring.parts import ModelParts
 from .._scoring.scorer import PairScorer
 from .._scoring.templates import Persons
@@ -19,7 +20,13 @@ _NEGLIGIBLE_SHARE = 0.02
 _PERSON_PAIRS_AT_ONCE = 20_000
 
 
-def score_persons(estimator: Any, first: Any, second: Any, *, cropped: bool = False) -> Array:
+def score_persons(
+    estimator: BaseEstimator,
+    first: Sequence[FacesLike],
+    second: Sequence[FacesLike],
+    *,
+    cropped: bool = False,
+) -> Array:
     """Score pairs of persons, each of whom is given by one or more photos.
 
     Each person's photos are averaged. The result is made surer by as much as those photos differ

@@ -89,7 +89,7 @@ class Scanner:
         self.network, self.cropped = identity_network(model), cropped
 
     def crop(self, photos: FacesLike) -> Pairs:
-        return self.cropper.transform(unpaired(photos, cropped=self.cropped))
+        return self.cropper.transform(unpaired(as_faces(photos), cropped=self.cropped))
 
     def _usable(self, photos: Array, left_out: dict[str, str]) -> Iterator[tuple[int, str, Cut]]:
         for face, cut in self.cropper._all_cuts(photos, self.cropped):

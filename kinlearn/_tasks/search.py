@@ -67,8 +67,8 @@ def search_album(
 ) -> AlbumSearch:
     """Find a person's likeliest relatives among the persons in some photos.
 
-    The faces are grouped into persons as by :func:`read_album`, and each person is scored on all of
-    their photos. A model without SFace treats each face as a person.
+    The faces are grouped into persons as by :func:`read_album`, and each person, the probe too, is
+    scored on all of their photos. Without SFace, a model treats each face as a person.
 
     Parameters
     ----------
@@ -121,7 +121,7 @@ def search_album(
         vectors = np.vstack([identities(scanner.network, crops), scan.identities])
         labels = group_faces(vectors, photo, labels, is_known)
     person = labels[n_probes:]
-    is_scored = np.append(is_known[:n_probes], person > 0)
+    is_scored = np.append(is_known[:n_probes], ~is_probe)
     persons = Persons(Templates.concatenate([ours, scan.templates])[is_scored], labels[is_scored])
     scores = across_photos(scanner.model.scorer, persons, photo[is_scored], first=0)
 

@@ -1,12 +1,11 @@
 """Judging a child against both parents."""
 
-from typing import Any
-
 import numpy as np
 from scipy.special import stdtrit
+from sklearn.base import BaseEstimator
 from sklearn.utils import check_consistent_length
 
-from .._pairs.pairs import Pairs, face_list, join_faces
+from .._pairs.pairs import FacesLike, Pairs, face_list, join_faces
 from .._scoring.parts import log_odds
 from .._utils.typing import Array
 
@@ -42,10 +41,10 @@ def join_parents(father: Array, mother: Array) -> Array:
 
 
 def score_triples(
-    estimator: Any,
-    fathers: Any,
-    mothers: Any,
-    children: Any,
+    estimator: BaseEstimator,
+    fathers: FacesLike,
+    mothers: FacesLike,
+    children: FacesLike,
     *,
     cropped: bool = False,
     calibrated: bool = False,

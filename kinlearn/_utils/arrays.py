@@ -6,6 +6,7 @@ from contextvars import ContextVar
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from .typing import Array
 
@@ -51,7 +52,7 @@ def thinned(rows: _Rows, most: int) -> _Rows:
     return rows[:: count_parts(len(rows), most)]
 
 
-def unit_length(vectors: Array, dtype: Any = float) -> Array:
+def unit_length(vectors: Array, dtype: DTypeLike = float) -> Array:
     """Scale each row to length 1, and leave zero rows as they are."""
     vectors = vectors.astype(dtype, copy=False)
     squares = np.einsum("ij,ij->i", vectors, vectors)

@@ -10,7 +10,7 @@ from sklearn.utils import check_random_state
 from .typing import Seed
 
 
-def check_option(name: str, value: Any, options: Collection[Any]) -> None:
+def check_option(name: str, value: object, options: Collection[object]) -> None:
     if not isinstance(value, Hashable) or value not in options:
         raise ValueError(f"{name} must be one of {list(options)}, not {value!r}.")
 

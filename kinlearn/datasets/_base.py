@@ -44,6 +44,6 @@ def crop_paths(paths: Any) -> Array:
     return object_array([CropPath(path) for path in paths])
 
 
-def first_few(items: Sequence[Any] | Array, count: int = 3) -> str:
+def first_few(items: Sequence[object] | Array, count: int = 3) -> str:
     shown = ", ".join(map(str, items[:count]))
     return shown if len(items) <= count else f"{shown} and {len(items) - count:,} more"

@@ -1,9 +1,9 @@
 """Completing a loader's pairs to a data set."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._faces.copies import families_with_copies
 from .._faces.crops import read_crops
@@ -31,8 +31,8 @@ def make_bunch(
     X: Pairs,
     y: Array | None,
     *,
-    relation: Any,
-    fold: Any,
+    relation: ArrayLike | None,
+    fold: ArrayLike | None,
     name: str,
     description: str,
     random_state: Seed = 0,

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from .._classifiers.metric import CosineClassifier
@@ -18,7 +19,7 @@ from .._pairs.validation import holds_images
 from .._scoring.parts import ModelParts
 from .._utils.progress import showing_progress
 from .._utils.typing import Array, Split
-from ..datasets._data import KinshipData
+from ..datasets._data import DataLike, KinshipData
 from ..features import ColorStatistics
 from ..preprocessing import IntraClassWhitening
 from ._evaluate import evaluate
@@ -97,7 +98,7 @@ class ShortcutAudit:
         return "\n".join(lines)
 
 
-def _crops(data: KinshipData, estimator: Any, n_jobs: int | None) -> Pairs:
+def _crops(data: KinshipData, estimator: BaseEstimator, n_jobs: int | None) -> Pairs:
     """Return the faces as small crops. Where they may be whole photos, the model's cropper cuts."""
     images = data.pictures
     if not holds_images(images):
@@ -112,7 +113,9 @@ def _colours(data: KinshipData, crops: Pairs) -> KinshipData:
     return data.with_vectors(ColorStatistics().transform(crops).faces)
 
 
-def _colour_training(train: KinshipData, estimator: Any, n_jobs: int | None) -> KinshipData:
+def _colour_training(
+    train: KinshipData, estimator: BaseEstimator, n_jobs: int | None
+) -> KinshipData:
     kept = sample_rows(train.kin, _COLOUR_TRAINING_PAIRS, np.random.RandomState(0))
     part = KinshipData.checked((train.pictures[kept], train.kin[kept])).replace(
         benchmark=train.benchmark
@@ -124,7 +127,7 @@ def _joined(parts: Iterable[Strangers]) -> Strangers:
     return Strangers(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _colour_matches(colours: KinshipData, model: Any, groups: list[Array]) -> Strangers:
+def _colour_matches(colours: KinshipData, model: BaseEstimator, groups: list[Array]) -> Strangers:
     """Choose the strangers' children who are as close to each parent in colour as its own."""
     parts = ModelParts(model)
     faces = parts.encode(colours.X)
@@ -151,7 +154,11 @@ def _with_strangers(data: KinshipData, strangers: Strangers, splits: list[Split]
 
 
 def _against(
-    estimator: Any, data: KinshipData, kinds: list[Strangers], splits: list[Split], **options: Any
+    estimator: BaseEstimator,
+    data: KinshipData,
+    kinds: list[Strangers],
+    splits: list[Split],
+    **options: Any,
 ) -> tuple[Evaluation, list[Evaluation | None]]:
     """Return the result on the listed pairs, and that against each kind of stranger."""
     result = evaluate(estimator, _with_strangers(data, _joined(kinds), splits), **options)
@@ -183,7 +190,7 @@ def _copies_across(data: KinshipData, others: dict[str, KinshipData]) -> Array:
 
 
 def measure_shortcuts(
-    data: KinshipData, estimator: Any, others: dict[str, KinshipData], **options: Any
+    data: KinshipData, estimator: BaseEstimator, others: dict[str, KinshipData], **options: Any
 ) -> ShortcutAudit:
     """Do all of the audit but the search for copies.
 
@@ -209,12 +216,12 @@ def measure_shortcuts(
 
 
 def audit_shortcuts(
-    data: Any,
-    estimator: Any = None,
+    data: DataLike,
+    estimator: BaseEstimator = None,
     *,
     per_relation: bool = False,
-    train: Any = None,
-    validation: Any = None,
+    train: DataLike | None = None,
+    validation: DataLike | None = None,
     n_jobs: int | None = None,
     progress: bool = False,
 ) -> ShortcutAudit:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from sklearn.base import BaseEstimator
+
 from ..datasets._data import KinshipData
 from ._audit import ShortcutAudit, audit_shortcuts, measure_shortcuts
 from ._formats import format_table, percent
@@ -17,7 +19,7 @@ class Benchmark:
 
     data: KinshipData
     train: KinshipData | None
-    model: Any
+    model: BaseEstimator
     recipe: str
     result: Evaluation
     audit: ShortcutAudit
@@ -93,7 +95,7 @@ class Benchmark:
 
 def run_benchmark(
     data: KinshipData,
-    model: Any,
+    model: BaseEstimator,
     recipe: str,
     *,
     audit: bool = False,

@@ -1,12 +1,15 @@
 """Plots of scores and of fitted models."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 from sklearn.metrics import auc
 from sklearn.utils.validation import check_is_fitted
 
+from .._pairs.pairs import PairsLike
 from .._pairs.validation import as_labels
 from .._scoring.parts import ModelParts, log_odds
 from .._utils.extras import require_extra
@@ -14,11 +17,14 @@ from .._utils.typing import Array
 from ._metrics import mean_roc, roc
 from ._runs import Runs, as_runs, interval
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 
 class Display:
     """Holds what a plot shows. After ``plot`` it has ``ax_`` and ``figure_``."""
 
-    def plot(self, ax: Any = None) -> Self:
+    def plot(self, ax: "Axes | None" = None) -> Self:
         """Draw on the given matplotlib axes, or on new ones."""
         require_extra("plot", type(self).__name__)
         if ax is None:
@@ -29,11 +35,11 @@ class Display:
         self._draw(ax)
         return self
 
-    def _draw(self, ax: Any) -> None:
+    def _draw(self, ax: "Axes") -> None:
         raise NotImplementedError
 
 
-def _fitted(estimator: Any, attribute: str, kind: str) -> Any:
+def _fitted(estimator: BaseEstimator, attribute: str, kind: str) -> BaseEstimator:
     model = ModelParts(estimator).final_step
     check_is_fitted(model)
     if not hasattr(model, attribute):
@@ -66,13 +72,15 @@ class RocDisplay(Display):
         self.curves, self.intervals = curves, intervals or {}
 
     @classmethod
-    def from_predictions(cls, y: Any, scores: Mapping[str, Any], *, ax: Any = None) -> Self:
+    def from_predictions(
+        cls, y: ArrayLike, scores: Mapping[str, ArrayLike], *, ax: "Axes | None" = None
+    ) -> Self:
         """Plot each method's scores of the same pairs."""
-        kin, _ = as_labels(y, len(y))
+        kin, _ = as_labels(y, np.size(y))
         return cls({name: roc(kin, np.asarray(s)) for name, s in scores.items()}).plot(ax)
 
     @classmethod
-    def from_evaluations(cls, results: Mapping[str, Runs], *, ax: Any = None) -> Self:
+    def from_evaluations(cls, results: Mapping[str, Runs], *, ax: "Axes | None" = None) -> Self:
         """Plot each method's held-out scores. A list of runs, one for each seed, gives their mean.
 
         The legend gives each area's interval over families, and over seeds where there are several.
@@ -81,7 +89,7 @@ class RocDisplay(Display):
         curves = {name: mean_roc([run.roc for run in each]) for name, each in runs.items()}
         return cls(curves, {name: interval(each, "auc") for name, each in runs.items()}).plot(ax)
 
-    def _draw(self, ax: Any) -> None:
+    def _draw(self, ax: "Axes") -> None:
         for name, curve in self.curves.items():
             low, high = self.intervals.get(name, (np.nan, np.nan))
             span = "" if np.isnan(low) else f", {low:.3f} to {high:.3f}"
@@ -111,17 +119,19 @@ class CmcDisplay(Display):
         self.results = results
 
     @classmethod
-    def from_results(cls, results: Mapping[str, Mapping[str, float]], *, ax: Any = None) -> Self:
+    def from_results(
+        cls, results: Mapping[str, Mapping[str, float]], *, ax: "Axes | None" = None
+    ) -> Self:
         """Plot the ranks that each search reported. ``ranks=range(1, 51)`` gives a full curve."""
         return cls(results).plot(ax)
 
-    def _draw(self, ax: Any) -> None:
+    def _draw(self, ax: "Axes") -> None:
         for name, found in self.results.items():
             ranks = sorted(int(key.removeprefix("rank_")) for key in found if key != "map")
             shares = [found[f"rank_{rank}"] for rank in ranks]
             ax.plot(np.array(ranks), shares, ".-", label=f"{name} (mAP {found['map']:.3f})")
         ax.set(xlabel="Rank", ylabel="Probes with a relative found", ylim=(0, 1.01))
-        ax.xaxis.get_major_locator().set_params(integer=True)
+        ax.locator_params("x", integer=True)
         ax.legend(loc="lower right")
 
 
@@ -146,19 +156,21 @@ class ScoreDistributionDisplay(Display):
         self.kin, self.scores = kin, scores
 
     @classmethod
-    def from_predictions(cls, y: Any, scores: Any, *, ax: Any = None) -> Self:
+    def from_predictions(cls, y: ArrayLike, scores: ArrayLike, *, ax: "Axes | None" = None) -> Self:
         """Plot given scores."""
-        return cls(as_labels(y, len(scores))[0], np.asarray(scores)).plot(ax)
+        return cls(as_labels(y, np.size(scores))[0], np.asarray(scores)).plot(ax)
 
     @classmethod
-    def from_estimator(cls, estimator: Any, X: Any, y: Any, *, ax: Any = None) -> Self:
+    def from_estimator(
+        cls, estimator: BaseEstimator, X: PairsLike, y: ArrayLike, *, ax: "Axes | None" = None
+    ) -> Self:
         """Plot a fitted model's scores of test pairs."""
         return cls.from_predictions(y, log_odds(estimator, X), ax=ax)
 
-    def _draw(self, ax: Any) -> None:
+    def _draw(self, ax: "Axes") -> None:
         bins = np.histogram_bin_edges(self.scores, 30)
         for name, rows in (("non-kin", ~self.kin), ("kin", self.kin)):
-            ax.hist(self.scores[rows], bins, density=True, alpha=0.6, label=name)
+            ax.hist(self.scores[rows], bins.tolist(), density=True, alpha=0.6, label=name)
         ax.axvline(0, color="black", linestyle=":", label="threshold")
         ax.set(xlabel="Score (log-odds of kin)", ylabel="Density")
         ax.legend()
@@ -184,11 +196,11 @@ class MetricDisplay(Display):
         self.metric = metric
 
     @classmethod
-    def from_estimator(cls, estimator: Any, *, ax: Any = None) -> Self:
+    def from_estimator(cls, estimator: BaseEstimator, *, ax: "Axes | None" = None) -> Self:
         """Plot a fitted ``SSMLClassifier``, or a pipeline or search that ends in one."""
         return cls(_fitted(estimator, "metric_", "an SSMLClassifier").metric_).plot(ax)
 
-    def _draw(self, ax: Any) -> None:
+    def _draw(self, ax: "Axes") -> None:
         kept, limit = self.metric.any(axis=1), np.abs(self.metric).max() or 1
         shown = np.where(np.outer(kept, kept), self.metric, np.nan)
         image = ax.imshow(shown, cmap="RdBu_r", vmin=-limit, vmax=limit, interpolation="nearest")
@@ -216,11 +228,11 @@ class ConvergenceDisplay(Display):
         self.history = history
 
     @classmethod
-    def from_estimator(cls, estimator: Any, *, ax: Any = None) -> Self:
+    def from_estimator(cls, estimator: BaseEstimator, *, ax: "Axes | None" = None) -> Self:
         """Plot a fitted ``SSMLClassifier``, or a pipeline or search that ends in one."""
         return cls(_fitted(estimator, "metric_", "an SSMLClassifier").history_).plot(ax)
 
-    def _draw(self, ax: Any) -> None:
+    def _draw(self, ax: "Axes") -> None:
         for name in ("residual", "rho"):
             ax.semilogy(
                 np.arange(len(self.history[name])) + 1, self.history[name], ".-", label=name
@@ -249,11 +261,11 @@ class MinerWeightsDisplay(Display):
         self.history = history
 
     @classmethod
-    def from_estimator(cls, estimator: Any, *, ax: Any = None) -> Self:
+    def from_estimator(cls, estimator: BaseEstimator, *, ax: "Axes | None" = None) -> Self:
         """Plot a fitted ``DSMMClassifier``, or a pipeline or search that ends in one."""
         return cls(_fitted(estimator, "miner_", "a DSMMClassifier").history.to_list()).plot(ax)
 
-    def _draw(self, ax: Any) -> None:
+    def _draw(self, ax: "Axes") -> None:
         for key, style, label in (
             ("kin_weight", "C0.-", "kin pairs"),
             ("error_weight", "C1.-", "wrongly scored pairs"),

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.parallel import Parallel, delayed
 
@@ -15,7 +15,7 @@ from .._scoring.scorer import PairClassifier
 from .._utils.progress import showing_progress, tracked
 from .._utils.typing import Array, Split
 from .._utils.workers import using_workers
-from ..datasets._data import KinshipData
+from ..datasets._data import DataLike, KinshipData
 from ._guards import check_apart, checked_splits, given_sets
 from ._metrics import calibrated, judged
 from ._result import Evaluation, assemble
@@ -25,7 +25,7 @@ from ._setting import describe, lists_used, training_setting
 _Outcome = tuple[Array, Array, Array]
 
 
-def _outputs(model: Any, X: Pairs) -> Array:
+def _outputs(model: BaseEstimator, X: Pairs) -> Array:
     """Return the rows of scores, probabilities and decisions."""
     scores = log_odds(model, X)
     if isinstance(ModelParts(model).final_step, PairClassifier):
@@ -35,11 +35,11 @@ def _outputs(model: Any, X: Pairs) -> Array:
     return np.array([scores, probabilities, model.predict(X)])
 
 
-def _fit(estimator: Any, X: Pairs, kin: Array, rows: Array) -> Any:
+def _fit(estimator: BaseEstimator, X: Pairs, kin: Array, rows: Array) -> BaseEstimator:
     return clone(estimator).fit(X[rows], 1 * kin[rows])
 
 
-def _fit_and_score(estimator: Any, X: Pairs, kin: Array, split: Split) -> Array:
+def _fit_and_score(estimator: BaseEstimator, X: Pairs, kin: Array, split: Split) -> Array:
     train, test = split
     return _outputs(_fit(estimator, X, kin, train), X[test])
 
@@ -61,7 +61,11 @@ def _relations(data: KinshipData, rows: Array, per_relation: bool) -> list[Any]:
 
 
 def _cross_validate(
-    estimator: Any, data: KinshipData, splits: list[Split], per_relation: bool, n_jobs: int | None
+    estimator: BaseEstimator,
+    data: KinshipData,
+    splits: list[Split],
+    per_relation: bool,
+    n_jobs: int | None,
 ) -> _Outcome:
     jobs = [
         (number, (_rows_of(name, data, train, "training"), _rows_of(name, data, test, "test")))
@@ -78,7 +82,7 @@ def _cross_validate(
 
 
 def _test_apart(
-    estimator: Any,
+    estimator: BaseEstimator,
     sets: dict[str, KinshipData],
     per_relation: bool,
     adapt: bool,
@@ -93,7 +97,7 @@ def _test_apart(
         rows = tested if role == "data" else np.arange(len(sets[role].kin))
         return [_rows_of(name, sets[role], rows, purpose) for name in relations]
 
-    def fitted() -> list[Any]:
+    def fitted() -> list[BaseEstimator]:
         if isinstance(estimator, FrozenEstimator):
             return [estimator.estimator] * len(relations)
         _, rest, X = ModelParts(estimator).hoist(sets["train"].X, n_jobs)
@@ -118,7 +122,7 @@ def _test_apart(
     return rows, fold, np.hstack(outputs)
 
 
-def _protocol(estimator: Any, sets: dict[str, KinshipData]) -> str:
+def _protocol(estimator: BaseEstimator, sets: dict[str, KinshipData]) -> str:
     text = "fitted beforehand"
     if not isinstance(estimator, FrozenEstimator):
         text = f"trained on {sets['train'].name or 'another data set'}"
@@ -128,13 +132,13 @@ def _protocol(estimator: Any, sets: dict[str, KinshipData]) -> str:
 
 
 def evaluate(
-    estimator: Any,
-    data: Any,
+    estimator: BaseEstimator,
+    data: DataLike,
     *,
     cv: Any = None,
     per_relation: bool = False,
-    train: Any = None,
-    validation: Any = None,
+    train: DataLike | None = None,
+    validation: DataLike | None = None,
     adapt: bool = False,
     n_jobs: int | None = None,
     progress: bool = False,

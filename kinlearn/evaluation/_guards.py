@@ -11,13 +11,13 @@ from .._pairs.digests import digests
 from .._pairs.families import is_name
 from .._utils.typing import Split
 from ..datasets._base import first_few
-from ..datasets._data import KinshipData
+from ..datasets._data import DataLike, KinshipData
 from ..model_selection import KinshipKFold
 
 _DEFAULT_FOLDS = 5
 
 
-def given_sets(**sets: Any) -> dict[str, KinshipData]:
+def given_sets(**sets: DataLike | None) -> dict[str, KinshipData]:
     return {role: KinshipData.checked(data) for role, data in sets.items() if data is not None}
 
 

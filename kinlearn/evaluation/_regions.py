@@ -1,23 +1,27 @@
 """Which parts of two faces drive their score."""
 
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from scipy.ndimage import gaussian_filter
+from sklearn.base import BaseEstimator
 
 from .._faces.crops import read_crops
 from .._faces.framing import KINFACEW
-from .._pairs.pairs import Pairs
+from .._pairs.pairs import Pairs, PairsLike
 from .._scoring.parts import ModelParts, log_odds
-from .._utils.typing import Array
+from .._utils.typing import Array, Source
 from ._displays import Display
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _SIDE, _PATCH, _STRIDE = KINFACEW.size, 16, 8
 # The blur, in pixels, of a patch's edge, of the detail under it, and of the tint that is drawn.
 _EDGE, _BLUR, _TINT = 1.5, 6, 2
 
 
-def _importance(model: Any, faces: Array) -> Array:
+def _importance(model: BaseEstimator, faces: Array) -> Array:
     """Return how far two faces' score falls when the region around each pixel is smoothed away."""
     starts = np.arange(0, _SIDE - _PATCH + 1, _STRIDE)[:, None]
     bands = (starts <= np.arange(_SIDE)) & (np.arange(_SIDE) < starts + _PATCH)
@@ -60,12 +64,21 @@ class FaceRegionsDisplay(Display):
         self.faces, self.importance = faces, importance
 
     @classmethod
-    def from_estimator(cls, estimator: Any, first: Any, second: Any, *, ax: Any = None) -> Self:
+    def from_estimator(
+        cls,
+        estimator: BaseEstimator,
+        first: Source,
+        second: Source,
+        *,
+        ax: "Axes | None" = None,
+    ) -> Self:
         """Explain the score that a fitted model on images gives to one pair."""
         return cls.from_pairs(estimator, [[first, second]], ax=ax)
 
     @classmethod
-    def from_pairs(cls, estimator: Any, X: Any, *, ax: Any = None) -> Self:
+    def from_pairs(
+        cls, estimator: BaseEstimator, X: PairsLike, *, ax: "Axes | None" = None
+    ) -> Self:
         """Average the faces and the maps of many pairs, which is steadier than one pair's map."""
         estimator, pairs = ModelParts(estimator).crop(X)
         crops = read_crops(pairs, _SIDE)
@@ -73,7 +86,7 @@ class FaceRegionsDisplay(Display):
         faces = sum(crops[pair].astype(float) for pair in pairs.index) / len(pairs)
         return cls(np.rint(faces).astype(np.uint8), np.asarray(importance)).plot(ax)
 
-    def _draw(self, ax: Any) -> None:
+    def _draw(self, ax: "Axes") -> None:
         limit = np.abs(self.importance).max() or 1
         ax.imshow(np.hstack(list(self.faces)).mean(axis=2), cmap="gray")
         tint = gaussian_filter(self.importance, (0, _TINT, _TINT))

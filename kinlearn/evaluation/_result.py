@@ -6,13 +6,14 @@ from html import escape
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils import column_or_1d
 
 from .. import __version__
 from .._tasks.triples import join_parents
 from .._utils.parameters import check_number, check_option
 from .._utils.typing import Array, PathLike
-from ..datasets._data import KinshipData
+from ..datasets._data import DataLike, KinshipData
 from . import _metrics, _weights
 from ._formats import format_table
 from ._guards import check_apart
@@ -82,10 +83,10 @@ class Evaluation:
     @classmethod
     def from_scores(
         cls,
-        data: Any,
-        scores: Any,
+        data: DataLike,
+        scores: ArrayLike,
         *,
-        validation: tuple[Any, Any] | None = None,
+        validation: tuple[DataLike, ArrayLike] | None = None,
         setting: str = "scored elsewhere",
     ) -> "Evaluation":
         """Judge the scores of a model that ran elsewhere.
@@ -178,7 +179,7 @@ class Evaluation:
             **_metrics.accept_rates(self.kin, self.accepted, discounts),
         }
 
-    def subset(self, keep: Any) -> "Evaluation":
+    def subset(self, keep: ArrayLike) -> "Evaluation":
         """Return the evaluation of some pairs, chosen by a mask or by positions."""
         return replace(self, **{name: getattr(self, name)[keep] for name in _ARRAYS})
 
@@ -203,7 +204,7 @@ class Evaluation:
             benchmark=None,  # Its published figures are for pairs.
         )
 
-    def _groups(self, by: Any) -> tuple[str, Array]:
+    def _groups(self, by: ArrayLike) -> tuple[str, Array]:
         if isinstance(by, str):
             check_option("by", by, ("relation", "fold"))
             return by, getattr(self, by)
@@ -216,12 +217,12 @@ class Evaluation:
             )
         return "group", labels[self.rows]
 
-    def groups(self, by: Any = "relation") -> dict[Any, "Evaluation"]:
+    def groups(self, by: ArrayLike = "relation") -> dict[Any, "Evaluation"]:
         """Return the evaluation of each "relation", each "fold", or each of your own labels."""
         column = self._groups(by)[1]
         return {value: self.subset(column == value) for value in np.unique(column).tolist()}
 
-    def table(self, by: Any = "relation", far: float = 0.1) -> list[dict[str, Any]]:
+    def table(self, by: ArrayLike = "relation", far: float = 0.1) -> list[dict[str, Any]]:
         """Return :meth:`summary` for each of :meth:`groups`, and for all pairs "pooled".
 
         ``by`` may hold a label of your own for each pair of the data set, such as an age gap.
@@ -238,18 +239,18 @@ class Evaluation:
             totals.append(("mean", {**mean, "pairs": len(self.rows), "low": low, "high": high}))
         return [{title: name, **figures} for name, figures in rows + totals]
 
-    def to_frame(self, by: Any = "relation", far: float = 0.1) -> Any:
+    def to_frame(self, by: ArrayLike = "relation", far: float = 0.1) -> Any:
         """Return :meth:`table` as a pandas DataFrame."""
         import pandas as pd
 
         frame = pd.DataFrame(self.table(by, far))
         return frame.set_index(frame.columns[0])
 
-    def to_markdown(self, by: Any = "relation", far: float = 0.1) -> str:
+    def to_markdown(self, by: ArrayLike = "relation", far: float = 0.1) -> str:
         """Return :meth:`table` in Markdown, in percent."""
         return format_table(self.table(by, far), "pipe", far)
 
-    def to_latex(self, by: Any = "relation", far: float = 0.1) -> str:
+    def to_latex(self, by: ArrayLike = "relation", far: float = 0.1) -> str:
         """Return :meth:`table` as a booktabs table, in percent."""
         return format_table(self.table(by, far), "latex", far)
 
@@ -279,7 +280,7 @@ class Evaluation:
         return f"<b>{escape(self._heading())}</b>{table}<p>{escape(' '.join(self.notes))}</p>"
 
 
-def _checked_scores(scores: Any, data: KinshipData, rows: Array) -> Array:
+def _checked_scores(scores: ArrayLike, data: KinshipData, rows: Array) -> Array:
     values = column_or_1d(scores, dtype=float)
     if len(values) != len(data.kin):
         raise ValueError(f"The data set holds {len(data.kin)} pairs, but got {len(values)} scores.")

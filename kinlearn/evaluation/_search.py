@@ -1,13 +1,14 @@
 """Judging a gallery search."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 from sklearn.utils import check_consistent_length
 
 from .._pairs.families import label_codes
-from .._pairs.pairs import face_list, unpaired
+from .._pairs.pairs import FacesLike, face_list, unpaired
 from .._scoring.parts import ModelParts
 from .._scoring.templates import Persons
 from .._utils.arrays import blocks, single_precision
@@ -22,7 +23,7 @@ _Block = tuple[Array, Array]
 
 
 def _scoring(
-    estimator: Any, photos: Array, probe: Array, gallery: Array, families: Array
+    estimator: BaseEstimator, photos: Array, probe: Array, gallery: Array, families: Array
 ) -> Callable[[], Iterable[_Block]]:
     """Return a function that goes through the gallery, with a probe's photos averaged."""
     model = ModelParts(estimator)
@@ -58,13 +59,13 @@ def _relatives_places(scored: Callable[[], Iterable[_Block]], ours: Array) -> li
 
 
 def evaluate_search(
-    estimator: Any,
-    probes: Any,
-    gallery: Any,
-    probe_families: Any,
-    gallery_families: Any,
+    estimator: BaseEstimator,
+    probes: FacesLike,
+    gallery: FacesLike,
+    probe_families: ArrayLike,
+    gallery_families: ArrayLike,
     *,
-    probe_persons: Any = None,
+    probe_persons: ArrayLike | None = None,
     ranks: Sequence[int] = (1, 5, 10),
 ) -> dict[str, float]:
     """Measure how well a fitted model finds each probe's family in a gallery.

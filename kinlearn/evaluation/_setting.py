@@ -1,7 +1,6 @@
 """Stating how a model was trained, from what its estimators declare."""
 
 from collections.abc import Iterable
-from typing import Any
 
 from sklearn import config_context
 from sklearn.base import BaseEstimator
@@ -13,7 +12,7 @@ from ..datasets._data import KinshipData
 _LONGEST_DESCRIPTION = 100_000
 
 
-def uses_outside_weights(estimator: Any) -> bool:
+def uses_outside_weights(estimator: BaseEstimator) -> bool:
     """Tell whether any part of a model says, by ``outside_weights``, that it was pretrained."""
     steps = ModelParts(estimator).estimators
     # A classifier that could take images has no backbone where features are extracted before it.
@@ -23,7 +22,7 @@ def uses_outside_weights(estimator: Any) -> bool:
     return any(getattr(step, "outside_weights", False) for step in steps)
 
 
-def training_setting(estimator: Any, *, on_images: bool) -> list[str]:
+def training_setting(estimator: BaseEstimator, *, on_images: bool) -> list[str]:
     """Name what the field asks a result to state, as far as the model declares it."""
     negatives = {
         part.negatives for part in ModelParts(estimator).estimators if hasattr(part, "negatives")
@@ -43,7 +42,7 @@ def lists_used(sets: Iterable[KinshipData]) -> list[str]:
     return [f"pairs from {' and '.join(names)}"] if names else []
 
 
-def describe(estimator: Any) -> str:
+def describe(estimator: BaseEstimator) -> str:
     """Return the model with every parameter that differs from its default, on one line."""
     with config_context(print_changed_only=True):
         shortens = type(estimator).__repr__ is BaseEstimator.__repr__

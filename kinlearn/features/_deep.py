@@ -8,6 +8,7 @@ from functools import partial
 from numbers import Integral
 from typing import Any, Self
 
+from numpy.typing import ArrayLike
 from sklearn.utils import check_scalar
 
 from .._faces.crops import map_crops
@@ -16,7 +17,7 @@ from .._networks.face_network import SFACE_MAP, FaceNetwork, channel_mixtures, o
 from .._networks.files import NetworkFile, pinned_network, read_network
 from .._networks.pooling import Network, Pooling, extract
 from .._pairs.digests import digests
-from .._pairs.pairs import Pairs, is_file
+from .._pairs.pairs import Pairs, PairsLike, is_file
 from .._pairs.steps import ImageTransformer
 from .._utils.extras import require_extra
 from .._utils.parameters import check_number, check_option
@@ -139,7 +140,7 @@ class DeepFeatures(ImageTransformer):
         """Whether the features rest on weights that were learned elsewhere, which they do."""
         return True
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: PairsLike, y: ArrayLike | None = None) -> Self:
         """Load the weights. Nothing is learned from ``X``."""
         if self._is_onnx:
             self.graph_, self.mixtures_ = self._load_graph(), self._load_mixtures()
@@ -149,7 +150,7 @@ class DeepFeatures(ImageTransformer):
             )
         return self
 
-    def set_params(self, **params: Any) -> Self:
+    def set_params(self, **params: object) -> Self:
         """Set parameters, and forget weights that no longer belong to them."""
         if params.keys() & {"network", "stages", "weights", "channels"}:
             for name in self._stored:

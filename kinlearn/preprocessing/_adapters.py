@@ -4,13 +4,14 @@ from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn import config_context
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from .._pairs.leakage import remember_training, warn_if_scored_on_training
-from .._pairs.pairs import Pairs
+from .._pairs.pairs import Pairs, PairsLike
 from .._pairs.steps import PairTransformer
 from .._pairs.validation import as_pairs, as_vector_pairs
 from .._utils.arrays import TILE, blocks, float_type
@@ -47,15 +48,15 @@ class PerFace(MetaEstimatorMixin, PairTransformer):
 
     _stored = ("transformer_",)
 
-    def __init__(self, transformer: Any) -> None:
+    def __init__(self, transformer: BaseEstimator) -> None:
         self.transformer = transformer
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: PairsLike, y: ArrayLike | None = None) -> Self:
         """Fit the transformer on the distinct faces."""
         self.fit_transform(X)
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> Pairs:
+    def fit_transform(self, X: PairsLike, y: ArrayLike | None = None) -> Pairs:
         """Fit, and return the transformed pairs."""
         transformer, pairs = clone(self.transformer), as_pairs(X)
         result = self._apply(transformer.fit_transform, pairs)
@@ -63,7 +64,7 @@ class PerFace(MetaEstimatorMixin, PairTransformer):
         self.transformer_ = transformer
         return result
 
-    def transform(self, X: Any) -> Pairs:
+    def transform(self, X: PairsLike) -> Pairs:
         """Return the transformed pairs."""
         check_is_fitted(self, "transformer_")
         warn_if_scored_on_training(self, pairs := as_pairs(X))
@@ -117,14 +118,14 @@ class FlattenPairs(Stored, TransformerMixin, BaseEstimator):
     def __init__(self, parts: tuple[str, ...] = ("absdiff", "product")) -> None:
         self.parts = parts
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: PairsLike, y: ArrayLike | None = None) -> Self:
         """Record the number of features."""
         as_vector_pairs(X, self, reset=True)
         for part in self._parts or [None]:
             check_option("Each part", part, _COMBINATIONS)
         return self
 
-    def transform(self, X: Any) -> Array:
+    def transform(self, X: PairsLike) -> Array:
         """Return one row for each pair."""
         check_is_fitted(self)
         pairs = as_vector_pairs(X, self, reset=False)
@@ -141,7 +142,7 @@ class FlattenPairs(Stored, TransformerMixin, BaseEstimator):
                 _COMBINATIONS[part](first, second, out=table[rows, i])
         return table.reshape(len(pairs), -1)
 
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
         """Return the names of the output columns."""
         check_is_fitted(self)
         names = [f"{part}{i}" for part in self._parts for i in range(self.n_features_in_)]

@@ -8,6 +8,8 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 from sklearn.utils import check_scalar
 
 from .._faces.albums import AlbumFace, album_faces
@@ -17,7 +19,16 @@ from .._faces.face_map import map_faces
 from .._faces.framing import FRAMINGS, MAX_SIZE, Framing, framing_for
 from .._names import DETECTORS
 from .._networks.files import NetworkFile, pinned_network
-from .._pairs.pairs import Pairs, as_faces, is_file, known_crops, object_array, split_number
+from .._pairs.pairs import (
+    FacesLike,
+    Pairs,
+    PairsLike,
+    as_faces,
+    is_file,
+    known_crops,
+    object_array,
+    split_number,
+)
 from .._pairs.steps import ImageTransformer
 from .._scoring.parts import ModelParts
 from .._utils.parameters import check_option
@@ -25,7 +36,7 @@ from .._utils.typing import Array, Source
 
 
 @contextmanager
-def _naming(photo: Any) -> Iterator[None]:
+def _naming(photo: Source) -> Iterator[None]:
     try:
         yield
     except FaceError as error:
@@ -96,19 +107,19 @@ class FaceCropper(ImageTransformer):
         self.refuse_poor = refuse_poor
         self.n_jobs = n_jobs
 
-    def find_eyes(self, photo: Any) -> Array:
+    def find_eyes(self, photo: Source) -> Array:
         """Return ``(x, y, x, y)`` for every face in one photo, largest face first."""
         cropping = self._cropping()
         with _naming(photo):
             faces = cropping.find(cropping.open(as_faces([photo])[0]), every=True)
         return np.array([face.landmarks[:2] for face in faces], complex).view(float).reshape(-1, 4)
 
-    def crop(self, photo: Any, eyes: Any) -> Array:
+    def crop(self, photo: Source, eyes: ArrayLike) -> Array:
         """Return the face of one photo whose eyes are at ``(x, y, x, y)``."""
         with _naming(photo):
             return self._cropping()(as_faces([photo])[0], CropOptions(tuple(np.ravel(eyes))))
 
-    def all_faces(self, photos: Any, *, cropped: bool = False) -> Iterator[AlbumFace]:
+    def all_faces(self, photos: FacesLike, *, cropped: bool = False) -> Iterator[AlbumFace]:
         """Yield every face of some photos, from left to right.
 
         Each has the row of its ``photo``, a ``name`` such as "wedding.jpg#2", its ``crop``, and a
@@ -117,7 +128,7 @@ class FaceCropper(ImageTransformer):
         """
         return (face for face, _ in self._all_cuts(photos, cropped))
 
-    def _all_cuts(self, photos: Any, cropped: bool) -> Iterator[tuple[AlbumFace, Cut | None]]:
+    def _all_cuts(self, photos: FacesLike, cropped: bool) -> Iterator[tuple[AlbumFace, Cut | None]]:
         options = CropOptions(is_crop=cropped, refuse_poor=self.refuse_poor and not cropped)
         return album_faces(self._cropping(), as_faces(photos), options, self.n_jobs)
 
@@ -132,7 +143,7 @@ class FaceCropper(ImageTransformer):
         known = {os.path.abspath(p): tuple(np.ravel(e)) for p, e in (self.eyes or {}).items()}
         return [known.get(os.path.abspath(f)) if known and is_file(f) else None for f in faces]
 
-    def fit_transform(self, X: Any, y: Any = None) -> Any:
+    def fit_transform(self, X: PairsLike, y: ArrayLike | None = None) -> Any:
         """Like ``transform``, but no face is refused for its quality."""
         return copy(self).set_params(refuse_poor=False).transform(X)
 
@@ -169,7 +180,7 @@ class FaceCropper(ImageTransformer):
         return {"_network": self._network or pinned_network("yunet")}
 
 
-def add_cropper(model: Any, **options: Any) -> Any:
+def add_cropper(model: BaseEstimator, **options: Any) -> BaseEstimator:
     """Put a :class:`FaceCropper` before a model, in the framing and size that its steps need.
 
     Parameters

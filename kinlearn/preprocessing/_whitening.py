@@ -2,16 +2,17 @@
 
 from copy import copy
 from numbers import Integral
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from .._faces.cache import remembered
 from .._pairs.digests import digests
 from .._pairs.families import count_families, find_families
-from .._pairs.pairs import Pairs
+from .._pairs.pairs import Pairs, PairsLike
 from .._pairs.steps import PairTransformer
 from .._pairs.validation import as_labels, as_vector_pairs
 from .._solvers.pca import principal_axes, project, sign_of_largest
@@ -45,12 +46,12 @@ class KinWhitening(PairTransformer):
 
     components_: Array
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: PairsLike, y: ArrayLike | None = None) -> Self:
         """Fit on pairs of feature vectors and their labels."""
         self.fit_transform(X, y)
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> Pairs:
+    def fit_transform(self, X: PairsLike, y: ArrayLike | None = None) -> Pairs:
         """Fit, and return the whitened pairs."""
         pairs = as_vector_pairs(X, self, reset=True)
         kin, _ = as_labels(y, len(pairs), need_both=False)
@@ -58,12 +59,12 @@ class KinWhitening(PairTransformer):
             raise ValueError("y holds one class only, and no kin pairs to whiten by.")
         return pairs.with_faces(self._learn(pairs, kin))
 
-    def transform(self, X: Any) -> Pairs:
+    def transform(self, X: PairsLike) -> Pairs:
         """Return the whitened pairs."""
         pairs = self._checked(X)
         return pairs.with_faces(self._apply(pairs.faces))
 
-    def _checked(self, X: Any) -> Pairs:
+    def _checked(self, X: PairsLike) -> Pairs:
         check_is_fitted(self, "components_")
         return as_vector_pairs(X, self, reset=False)
 

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
@@ -14,7 +15,7 @@ from ..._faces.crops import read_crops
 from ..._faces.framing import MAX_SIZE, Framing
 from ..._pairs.families import find_families
 from ..._pairs.leakage import remember_training, warn_if_scored_on_training
-from ..._pairs.pairs import Pairs
+from ..._pairs.pairs import Pairs, PairsLike
 from ..._pairs.validation import as_labels, as_pairs, as_vector_pairs, holds_images
 from ..._scoring.calibration import Calibration
 from ..._scoring.scorer import PairClassifier
@@ -242,7 +243,7 @@ class DSMMClassifier(PairClassifier, MiningNet):
         on_features = self.__sklearn_is_fitted__() and len(self.input_shape_) == 1
         return not on_features and getattr(self, "module__weights", "pretrained") is not None
 
-    def fit(self, X: Any, y: Any, trusted: Any = None) -> Self:
+    def fit(self, X: PairsLike, y: ArrayLike, trusted: ArrayLike | None = None) -> Self:
         """Train for ``max_epochs``, and calibrate.
 
         Parameters
@@ -256,7 +257,13 @@ class DSMMClassifier(PairClassifier, MiningNet):
         """
         return self._train(X, y, trusted, afresh=not (self.warm_start and self.initialized_))
 
-    def partial_fit(self, X: Any, y: Any, classes: Any = None, trusted: Any = None) -> Self:
+    def partial_fit(
+        self,
+        X: PairsLike,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        trusted: ArrayLike | None = None,
+    ) -> Self:
         """Train for ``max_epochs`` more. It takes what ``fit`` does, and ignores ``classes``."""
         return self._train(X, y, trusted, afresh=not self.initialized_)
 
@@ -273,7 +280,7 @@ class DSMMClassifier(PairClassifier, MiningNet):
         return compare_faces(model, first, second, index, symmetric=self.symmetric)
 
     def forward_iter(
-        self, X: Any, training: bool = False, device: Any = "cpu"
+        self, X: PairsLike, training: bool = False, device: Any = "cpu"
     ) -> Iterator[torch.Tensor]:
         """Yield ``pair_similarity`` as one tensor, which skorch's ``forward`` returns."""
         if training:
@@ -318,7 +325,7 @@ class DSMMClassifier(PairClassifier, MiningNet):
             check_scalar(self.image_size, "image_size", Integral, min_val=smallest, max_val=largest)
         )
 
-    def _read(self, X: Any, *, reset: bool) -> Pairs:
+    def _read(self, X: PairsLike, *, reset: bool) -> Pairs:
         pairs = as_pairs(X)
         if not (holds_images(pairs) if reset else len(self.input_shape_) > 1):
             return as_vector_pairs(pairs, self, reset=reset)
@@ -343,7 +350,9 @@ class DSMMClassifier(PairClassifier, MiningNet):
                 f"not {self.batch_size}, or else negatives='independent'."
             )
 
-    def _labelled(self, X: Any, y: Any, trusted: Any, *, reset: bool) -> LabelledPairs:
+    def _labelled(
+        self, X: PairsLike, y: ArrayLike, trusted: ArrayLike | None, *, reset: bool
+    ) -> LabelledPairs:
         pairs = self._read(X, reset=reset)
         kin, classes = as_labels(y, len(pairs))
         trusted = np.ones(len(kin), dtype=bool) if trusted is None else np.asarray(trusted)
@@ -354,7 +363,9 @@ class DSMMClassifier(PairClassifier, MiningNet):
         self.classes_ = classes
         return LabelledPairs(pairs.with_families(find_families(pairs, kin)), kin, trusted == 1)
 
-    def _train(self, X: Any, y: Any, trusted: Any, *, afresh: bool) -> Self:
+    def _train(
+        self, X: PairsLike, y: ArrayLike, trusted: ArrayLike | None, *, afresh: bool
+    ) -> Self:
         """Train and calibrate. Bad input spares a model that was to be trained further."""
         self.check_training_readiness()
         if afresh:

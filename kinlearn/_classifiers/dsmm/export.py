@@ -49,7 +49,7 @@ def restore_net(cls: Any, state: dict[str, Any]) -> Any:
     if missing := inspect.signature(cls).parameters.keys() - {*params, "kwargs"}:
         raise ValueError(f"its {cls.__name__} lacks {', '.join(sorted(missing))}")
     for name in _OPTIMIZERS:
-        params[name] = getattr(torch.optim, params[name])
+        params[name] = getattr(torch.optim, state["params"][name])
         if not issubclass(params[name], torch.optim.Optimizer):
             raise ValueError(f"{name} is not an optimiser")
     net = cls(**params)

@@ -6,6 +6,7 @@ A loss that has the parameters ``embeddings`` or ``families`` is given those too
 import inspect
 from collections.abc import Callable
 from copy import deepcopy
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -42,7 +43,10 @@ class Contrastive(nn.Module):
         return cross_entropy(logits, kin) + torch.zeros_like(kin).masked_scatter(kin > 0, picking)
 
 
-NAMED_LOSSES = {"cross-entropy": cross_entropy, "contrastive": Contrastive}
+NAMED_LOSSES: dict[str, PairLoss | type[nn.Module]] = {
+    "cross-entropy": cross_entropy,
+    "contrastive": Contrastive,
+}
 
 
 class _Function(nn.Module):
@@ -53,7 +57,7 @@ class _Function(nn.Module):
         self.forward = function
 
 
-def as_module(criterion: str | PairLoss, settings: dict[str, object]) -> nn.Module:
+def as_module(criterion: Any, settings: dict[str, object]) -> nn.Module:
     """Build a pair loss from a name, a function, a module, or a class and its settings."""
     if not callable(criterion):
         check_option("criterion, unless it is a loss of yours,", criterion, NAMED_LOSSES)

@@ -94,7 +94,7 @@ class MiningNet(WiredNet):
         ]
         return [*super().get_default_callbacks(), *extra]
 
-    def get_split_datasets(self, X: Any, y: Any = None, **fit_params: Any) -> Any:
+    def get_split_datasets(self, X: Any, y: Any = None, **fit_params: object) -> Any:
         """Return the two data sets that ``fit`` has made."""
         if not (isinstance(X, tuple) and isinstance(X[0], TrainingSet)):
             self._refuse()
@@ -174,7 +174,7 @@ class MiningNet(WiredNet):
             weights = self._mined(batch, logits)
         return weights / weights.sum()
 
-    def train_step(self, batch: tuple[Batch, Any], **fit_params: Any) -> dict[str, Tensor]:
+    def train_step(self, batch: tuple[Batch, Any], **fit_params: object) -> dict[str, Tensor]:
         """Take one step. The one forward pass serves both the virtual and the real update."""
         pairs = batch[0]
         self._set_training(True)
@@ -204,7 +204,7 @@ class MiningNet(WiredNet):
         self.history.record_batch("error_rate", float(balanced(torch.ones_like(kin), kin) @ wrong))
 
     @torch.no_grad()
-    def validation_step(self, batch: tuple[Batch, Any], **fit_params: Any) -> dict[str, Tensor]:
+    def validation_step(self, batch: tuple[Batch, Any], **fit_params: object) -> dict[str, Tensor]:
         """Return the mean loss and the logits of some held-out pairs."""
         pairs = batch[0]
         self._set_training(False)
