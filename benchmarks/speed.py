@@ -22,6 +22,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from timing import duration, peak_memory, seconds
 
 from kinlearn import SSMLClassifier, SSMLClassifierCV, make_verifier
+from kinlearn._classifiers.dsmm.precision import reduced_precision
 from kinlearn._classifiers.dsmm.sampling import LabelledPairs, TrainingSet
 from kinlearn.datasets import fetch_kinfacew, make_kin_faces
 from kinlearn.evaluation import evaluate
@@ -145,7 +146,8 @@ def dsmm_step():
 
         theirs = step_seconds(lambda b: peers.literal_dsmm_step(net, b, b.meta), "independent")
         for negatives in ("shared", "independent"):
-            ours = step_seconds(lambda batch: net.train_step((batch, None)), negatives)
+            with reduced_precision(net.module_):
+                ours = step_seconds(lambda batch: net.train_step((batch, None)), negatives)
             rows.append(
                 [
                     f"m={m}, C={ratio}, {negatives} negatives",

@@ -88,7 +88,7 @@ def test_kinfacew_downloads_once_and_shows_the_terms(site, capsys):
 )
 def test_a_failed_download_leaves_nothing_and_says_what_to_do(site, name, value):
     setattr(site, name, value)
-    with pytest.raises(OSError, match=r"Get KinFaceW-I\.zip from .* in .*home"):
+    with pytest.raises(OSError, match=r"Get KinFaceW-I\.zip from .* as .*home"):
         fetch_kinfacew("I", data_home="home")
     assert not list(Path("home").iterdir())
 

@@ -139,7 +139,7 @@ def test_search_ranks_a_copy_first_and_skips_the_probe(run, album):
         ("search empty.jpg", "Give a probe"),
         ("faces empty.jpg", "No face was found"),
         ("faces 사진 -o list.csv", "must be a .png"),
-        ("verify list.csv list.csv", "not a kinlearn model"),
+        ("verify empty.kin list.csv", "not a kinlearn model"),
         ("album empty.jpg -o list.csv.png", "must be a"),
         ("album m empty.jpg", "no face that can be judged"),
         ("verify m list.csv -o list.csv", "one of the inputs"),
@@ -152,6 +152,7 @@ def test_search_ranks_a_copy_first_and_skips_the_probe(run, album):
 )
 def test_errors_are_one_line_and_lose_nothing(run, album, args, message):
     Path("empty.jpg").touch()
+    Path("empty.kin").touch()
     before = Path("list.csv").read_bytes()
     assert message in run(*args.split(), status=1)
     assert Path("list.csv").read_bytes() == before

@@ -168,7 +168,7 @@ def test_the_papers_recipe_runs_with_the_papers_settings(faces):
     net.set_params(module__weights=None, max_epochs=2, lr_steps=(1,), train_split=None)
     rows = np.flatnonzero(faces.X.families[faces.X.index].max(axis=1) < 80)[[0, 1, 80, 81]]
     net.fit(faces.X[rows], faces.y[rows])
-    assert net.optimizer_.param_groups[0]["lr"] == pytest.approx(1e-4)
+    assert net.optimizer_.param_groups[0]["lr"] == pytest.approx(net.lr / 10)
     assert net.module_.r[0].in_features == 2 * 512
 
 

@@ -148,7 +148,7 @@ def test_metadata_routing_brings_the_trusted_pairs():
         ({"module": nn.Linear(8, 2)}, "goes in module__backbone"),
         ({"callbacks": [BatchScoring("accuracy")]}, "cannot score"),
         ({"callbacks": [EpochScoring("accuracy", on_train=True)]}, "cannot score"),
-        ({"criterion__hidden_units": 4}, "use miner__hidden_units"),
+        ({"criterion__hidden_units": 4}, "needs 'contrastive' or a class"),
         ({"criterion": lambda logits, kin: logits.mean()}, "one loss for each"),
         ({"criterion": "hinge"}, "must be one of"),
         ({"module__backbone": "sface"}, "takes images"),

@@ -172,5 +172,6 @@ def test_workers_have_the_cores_to_themselves_and_give_them_back(faces, monkeypa
     )
     cache.clear()
     with threadpool_limits(2, "blas"):
+        before = blas_threads()  # A solver's own BLAS may be built for one thread.
         HOG(n_jobs=2).transform(faces.X)
-        assert (seen, blas_threads()) == ({1}, {2})
+        assert (seen, blas_threads(), max(before)) == ({1}, before, 2)

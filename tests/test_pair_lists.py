@@ -278,5 +278,7 @@ def test_huge_names_and_fold_counts_are_refused():
 def test_questions_are_answered_in_their_own_form(text, answers):
     Path("list.csv").write_text(text)
     questions = read_questions("list.csv")
-    assert Path(questions.pairs[1][1]) == Path("c.jpg").absolute()
+    assert (
+        Path(questions.files[questions.file_of[questions.index[1, 1]]]) == Path("c.jpg").absolute()
+    )
     assert answer_text(questions, np.array([0.75, 0.25]), {}) == answers

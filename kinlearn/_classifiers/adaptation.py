@@ -1,14 +1,16 @@
 """Moving a fitted model to a new collection of faces, without labels."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from sklearn.base import BaseEstimator
 
 from .._faces.copies import distinct_rows
-from .._pairs.pairs import FacesLike, Pairs, as_faces, unpaired
+from .._pairs.pairs import Pairs, unpaired
 from .._pairs.validation import as_pairs
 from .._scoring.calibration import Calibration
 from .._scoring.parts import ModelParts, log_odds
-from .._utils.typing import Array
+from .._utils.typing import Array, Source
 from ..preprocessing import IntraClassWhitening
 from .calibrated import CalibratedPipeline
 
@@ -34,7 +36,9 @@ def _calibration_by_strangers(scores: Array) -> Calibration:
     return Calibration(2 * min(height, spread / 2) / spread, float(middle + height * spread))
 
 
-def adapt(model: BaseEstimator, faces: FacesLike, *, cropped: bool = False) -> CalibratedPipeline:
+def adapt(
+    model: BaseEstimator, faces: Pairs | Array | Sequence[Source], *, cropped: bool = False
+) -> CalibratedPipeline:
     """Return a copy of a fitted model that suits a new collection, from its faces alone.
 
     The features are centred on the collection, and the threshold is set by how its faces score
@@ -65,7 +69,7 @@ def adapt(model: BaseEstimator, faces: FacesLike, *, cropped: bool = False) -> C
     >>> adapt(model, new.X.faces).predict(new.X).shape
     (120,)
     """
-    pairs = as_pairs(unpaired(as_faces(faces), cropped=cropped))
+    pairs = as_pairs(unpaired(faces, cropped=cropped))
     pairs = unpaired(
         pairs.faces[distinct_rows(ModelParts(model).crop(pairs)[1])], cropped=pairs.cropped
     )

@@ -239,7 +239,7 @@ PairsLike = Pairs | ArrayLike | Sequence[Sequence[Source]]
 FacesLike = ArrayLike | Sequence[Source]
 
 
-def unpaired(faces: Array | Sequence[Source], *, cropped: bool = False) -> Pairs:
+def unpaired(faces: Pairs | Array | Sequence[Source], *, cropped: bool = False) -> Pairs:
     """Pair each face with itself, so that single faces can pass through pair steps."""
     if isinstance(faces, Pairs):
         return faces

@@ -132,10 +132,14 @@ class WiredNet(NeuralNet):
         return self
 
     def _move_to(self, device: torch.device) -> None:
-        for network in (self.module_, self.miner_, self.criterion_):
-            network.to(device)
+        networks = torch.nn.ModuleList([self.module_, self.miner_, self.criterion_])
+        # Between some devices, torch makes new weights in place of the old ones.
+        moved = dict(zip([*networks.parameters()], networks.to(device).parameters(), strict=True))
         for optimizer in (self.optimizer_, self.miner_optimizer_):
-            optimizer.load_state_dict(optimizer.state_dict())  # This puts it beside the weights.
+            state = optimizer.state_dict()
+            for group in optimizer.param_groups:
+                group["params"] = [moved[weights] for weights in group["params"]]
+            optimizer.load_state_dict(state)  # This puts it beside the weights.
 
     def load_params(self, *args: Any, **kwargs: Any) -> None:
         """Load what ``save_params`` or a ``Checkpoint`` wrote, into a net that has been fitted."""
