@@ -106,7 +106,7 @@ def file_stamp(path: PathLike) -> tuple[int, ...] | None:
 
 def _refuse_union() -> None:
     """Object if a union is reading ``Pairs`` in order to join them. It would blame their axes."""
-    for frame, _ in islice(traceback.walk_stack(sys._getframe(2)), 3):
+    for frame, _ in islice(traceback.walk_stack(sys._getframe(2)), 4):
         if frame.f_code.co_name == "_hstack" and frame.f_globals["__name__"] == "sklearn.pipeline":
             raise ValueError(
                 "A union joins tables, but its steps gave pairs. To join descriptors, use "
