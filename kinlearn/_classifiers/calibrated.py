@@ -4,14 +4,12 @@ import warnings
 from collections.abc import Sequence
 from copy import copy
 from functools import partial
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.pipeline import Pipeline
-from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from .._faces.crops import read_crops
@@ -189,9 +187,9 @@ class CalibratedPipeline(PairScorer, Pipeline):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "calibration_")
 
-    def _n_splits(self, n_families: int) -> int:
+    def _n_splits(self, n_families: int) -> int | str:
         if self.n_splits != "auto":
-            return check_scalar(self.n_splits, "n_splits", Integral, min_val=2)
+            return self.n_splits
         most = _MOST_SPLITS if n_families < _FEW_FAMILIES else _USUAL_SPLITS
         return int(np.clip(n_families // _FAMILIES_PER_FOLD, 2, most))
 

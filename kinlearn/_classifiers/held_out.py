@@ -1,6 +1,7 @@
 """Folds inside ``fit``, for estimators that weigh or calibrate scores on held-out families."""
 
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 from sklearn.utils import check_scalar
@@ -13,7 +14,7 @@ from .._utils.typing import Array, Split
 _ENOUGH_FAMILIES, _ENOUGH_PAIRS = 100, 3000
 
 
-def inner_splits(index: Array, kin: Array, family: Array, n_splits: int) -> list[Split]:
+def inner_splits(index: Array, kin: Array, family: Array, n_splits: Any) -> list[Split]:
     """Return family-disjoint splits, or none where the families are too few.
 
     Pairs that cross two folds are left out, so this also works where non-kin pairs link all the

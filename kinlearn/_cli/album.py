@@ -4,9 +4,9 @@ from argparse import Namespace
 
 import numpy as np
 
+from .._reports import PAGE_SUFFIXES
 from .._reports.wording import CAVEAT, counted
 from .._tasks.album import read_album
-from .._tasks.album_page import PAGE_SUFFIXES
 from .._utils.files import check_output
 from .._utils.spreadsheets import CSV_SUFFIXES
 from .common import load_model, note_left_out, split_model, to_json

@@ -5,6 +5,7 @@ from argparse import Namespace
 
 from .._models.recipes import make_verifier
 from .._names import DATASETS, dataset_name
+from .._reports import PAGE_SUFFIXES
 from .._utils.extras import require_extra
 from .._utils.files import check_output
 from ..datasets._registry import load_protocol
@@ -21,7 +22,7 @@ def run(args: Namespace) -> None:
         raise ValueError("--different-photos applies to --dataset fiw alone.")
     if args.report:
         require_extra("plot", "--report")
-        check_output(args.report, [args.dataset], (".html", ".htm"))
+        check_output(args.report, [args.dataset], PAGE_SUFFIXES)
     elif args.report_faces:
         raise ValueError("--report-faces needs --report.")
     if name in DATASETS:

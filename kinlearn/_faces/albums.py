@@ -44,9 +44,11 @@ def _cuts(cropping: Cropping, source: Source, options: CropOptions) -> list[Cut]
     if list(disk.read_rows(faceless := [(cropping.key, options, digest)])):
         return NO_FACE
     cuts = attempt(cropping.every_face, source, options)
-    if cuts == NO_FACE and file_stamp(source) == stamp:
+    if file_stamp(source) != stamp:
+        return cuts
+    if cuts == NO_FACE:
         disk.write_rows(zip(faceless, [np.empty(0)], strict=True))
-    if not isinstance(cuts, str) and file_stamp(source) == stamp:
+    elif not isinstance(cuts, str):
         disk.write_rows(zip(keys, map(np.array, zip(*cuts, strict=True)), strict=True))
     return cuts
 

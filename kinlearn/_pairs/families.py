@@ -24,7 +24,7 @@ def label_codes(labels: Any) -> Array:
     return in_order_of_use(labels.astype(str) if labels.dtype == object else labels)[1]
 
 
-def graph_of(edges: Array, n_nodes: int) -> sparse.sparray:
+def graph_of(edges: Array, n_nodes: int) -> sparse.csr_matrix:
     return sparse.csr_matrix((np.ones(len(edges), dtype=bool), edges.T), shape=(n_nodes, n_nodes))
 
 

@@ -5,6 +5,8 @@ import base64
 from .._utils.files import write_text
 from .._utils.typing import PathLike
 
+PAGE_SUFFIXES = (".html", ".htm")
+
 
 def data_url(content: bytes, kind: str) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"

@@ -22,7 +22,7 @@ from ..datasets._base import first_few
 from ..datasets._people import NOBODY, names_by_row, read_people, write_people
 from .album_page import write_album_page
 from .grouping import group_faces
-from .persons import across_photos
+from .persons import across_photos, likeliest
 from .scanning import Scan, Scanner, album_photos, photo_numbers
 
 MAX_PERSONS = 4000
@@ -88,8 +88,7 @@ class Album:
         if person not in (self.names if isinstance(person, str) else range(len(self.names))):
             raise ValueError(f"The album has no person {person!r}.")
         child = self.names.index(person) if isinstance(person, str) else person
-        others = np.argsort(-self.log_odds[:, child], kind="stable")
-        candidates = others[others != child][:_CANDIDATE_PARENTS]
+        candidates = likeliest(self.log_odds.T, child, _CANDIDATE_PARENTS)
         first, second = candidates[np.array(np.triu_indices(len(candidates), 1))]
         terms = (
             self.log_odds[first, child],

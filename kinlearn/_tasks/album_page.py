@@ -6,17 +6,17 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.special import expit
 
-from .._reports import data_url, write_page
+from .._reports import PAGE_SUFFIXES, data_url, write_page
 from .._reports.wording import counted, in_100, percent_chance
 from .._utils.arrays import count_parts, thinned
 from .._utils.files import check_output
 from .._utils.typing import Array, PathLike
 from ..datasets._people import NOBODY
+from .persons import likeliest
 
 if TYPE_CHECKING:
     from .album import Album
 
-PAGE_SUFFIXES = (".html", ".htm")
 _FACES_SHOWN, _RELATIVES_SHOWN, _PERSONS_MAPPED, _LINES_EACH = 6000, 5, 200, 2
 _NEIGHBOURS = 5
 # The map has this many places for each person, and this many columns for each row.
@@ -30,16 +30,11 @@ class _Person(NamedTuple):
     parents: tuple[int, int, str] | None
 
 
-def _likeliest(log_odds: Array, person: int, count: int) -> Array:
-    order = np.argsort(-log_odds[person], kind="stable")
-    return order[order != person][:count]
-
-
 def _person(album: "Album", person: int, faces: list[Array], most_shown: int) -> _Person:
     def are_only_together(other: int) -> bool:
         return len(np.unique(album._photos[np.append(faces[person], faces[other])])) == 1
 
-    others = _likeliest(album.log_odds, person, _RELATIVES_SHOWN)
+    others = likeliest(album.log_odds, person, _RELATIVES_SHOWN)
     scores = album.log_odds[person, others]
     chances, strangers = (
         map(percent_chance, scores),
@@ -75,7 +70,7 @@ def _edges(log_odds: Array, places: Array) -> list[tuple[str, float]]:
     pairs = {
         (min(a, b), max(a, b))
         for a in range(len(places))
-        for b in _likeliest(log_odds, a, _LINES_EACH)
+        for b in likeliest(log_odds, a, _LINES_EACH)
         if log_odds[a, b] > 0
     }
     edges = []

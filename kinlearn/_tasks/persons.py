@@ -81,16 +81,15 @@ def _sharing(persons: Persons, photos: Array) -> Array:
 
 
 def across_photos(
-    scorer: PairScorer, persons: Persons, photos: Array, first: int | None = None
+    scorer: PairScorer, persons: Persons, photos: Array, *, only_first: bool = False
 ) -> Array:
-    """Score all persons against all, or only the person ``first``, by their different photos.
+    """Score all persons against all, or only the first of them, by their different photos.
 
     Two faces of one photo share its light, so such pairs count only where there are no others.
     """
     n_persons, sharing = len(persons.sizes), _sharing(persons, photos)
-    index = None if first is None else all_pairs(1, n_persons) + np.array([first, 0])
-    sharing = sharing if first is None else sharing[sharing[:, 0] == first]
-    shift = np.zeros((n_persons if first is None else 1, n_persons))
+    shift = np.zeros((1 if only_first else n_persons, n_persons))
+    sharing = sharing[sharing[:, 0] < len(shift)]
     for rows in blocks(len(sharing), _PERSON_PAIRS_AT_ONCE):
         pairs, row = persons.face_pairs(sharing[rows])
         scores = scorer.compare(persons.templates, persons.templates, pairs)
@@ -98,5 +97,13 @@ def across_photos(
         apart, mean = (
             np.bincount(row, w * scores) / np.bincount(row, w) for w in (is_apart, row >= 0)
         )
-        shift[sharing[rows, 0] - (first or 0), sharing[rows, 1]] = apart - mean
-    return scorer._persons_log_odds(persons, index, shift if first is None else shift[0])
+        shift[sharing[rows, 0], sharing[rows, 1]] = apart - mean
+    if only_first:
+        return scorer._persons_log_odds(persons, all_pairs(1, n_persons), shift[0])[None]
+    return scorer._persons_log_odds(persons, shift=shift)
+
+
+def likeliest(log_odds: Array, person: int, count: int) -> Array:
+    """Return the other persons who score highest in this person's row."""
+    order = np.argsort(-log_odds[person], kind="stable")
+    return order[order != person][:count]

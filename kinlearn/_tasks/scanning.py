@@ -15,6 +15,7 @@ from .._pairs.pairs import FacesLike, Pairs, as_faces, is_file, split_number, un
 from .._scoring.parts import ModelParts
 from .._scoring.templates import Templates
 from .._utils.typing import Array, Source
+from ..datasets._base import number_faces
 from ..datasets._folders import list_photos
 from ..preprocessing import FaceCropper, add_cropper
 from .grouping import identities, identity_network
@@ -64,11 +65,10 @@ def album_photos(photos: FacesLike, left_out: dict[str, str]) -> Array:
 
 def photo_numbers(photos: Sequence[Source] | Array) -> Array:
     """Number some images, so that those of one file, such as ``a.jpg#1`` and ``a.jpg#2``, agree."""
-    first: dict[object, int] = {}
     files = (
         os.path.realpath(split_number(p)[0]) if is_file(p) else i for i, p in enumerate(photos)
     )
-    return np.array([first.setdefault(file, len(first)) for file in files], dtype=np.intp)
+    return number_faces([file] for file in files)[1][:, 0]
 
 
 class Scanner:

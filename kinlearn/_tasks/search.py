@@ -13,7 +13,7 @@ from .._scoring.templates import Persons, Templates
 from .._utils.typing import Array, Source
 from .._utils.workers import beside_workers, using_workers
 from .grouping import group_faces, identities
-from .persons import across_photos
+from .persons import across_photos, likeliest
 from .scanning import Face, Scan, Scanner, album_photos, photo_numbers
 
 
@@ -123,14 +123,14 @@ def search_album(
     person = labels[n_probes:]
     is_scored = np.append(is_known[:n_probes], ~is_probe)
     persons = Persons(Templates.concatenate([ours, scan.templates])[is_scored], labels[is_scored])
-    scores = across_photos(scanner.model.scorer, persons, photo[is_scored], first=0)
+    scores = across_photos(scanner.model.scorer, persons, photo[is_scored], only_first=True)
 
     matches = []
-    for number in 1 + np.argsort(-scores[1:], kind="stable")[:k]:
+    for number in likeliest(scores, 0, k):
         rows = np.flatnonzero(person == number)
         likeness = scanner.model.compare(ours, scan.templates[rows]).mean(axis=0)
         best, *others = (scan.faces[row] for row in rows[np.argsort(-likeness, kind="stable")])
         crop = _crop(scanner, listed[scan.rows[rows[likeness.argmax()]]], best)
-        matches.append(Match(best.name, float(scores[number]), crop, best.box, others))
+        matches.append(Match(best.name, float(scores[0, number]), crop, best.box, others))
     own = [scan.faces[row] for row in np.flatnonzero(person == 0)]
     return AlbumSearch(matches, left_out, int(np.count_nonzero(~is_probe)), crops.faces, own)

@@ -13,7 +13,7 @@ import numpy as np
 from .._faces.images import IMAGE_SUFFIXES
 from ._cells import SPACE, Cells, Rows, is_workbook, readings
 
-_HEADER_ROWS = 50
+HEADER_ROWS = 50
 _ALIASES = {
     "parent": ("parent", "parentimage", "parentpath", "parentphoto", "p1", "image1", "img1"),
     "child": (
@@ -134,7 +134,7 @@ def _without_header(images: list[int], body: Cells, path: Path) -> Layout:
 
 
 def _layout(rows: Rows, path: Path, spaced: bool) -> Layout | None:
-    top = list(islice(rows, _HEADER_ROWS))
+    top = list(islice(rows, HEADER_ROWS))
     for place, (line, cells) in enumerate(top):
         below = top[place + 1 :]
         # Between spaces, the words of a title could pass for a header.
@@ -175,6 +175,6 @@ def find_layout(path: Path) -> Layout:
     if not found:
         raise ValueError(
             f"{path} has no row that names the columns 'parent' and 'child', or two images, in "
-            f"its first {_HEADER_ROWS} rows. Add that header, and save it as CSV or Excel."
+            f"its first {HEADER_ROWS} rows. Add that header, and save it as CSV or Excel."
         )
     return found[0]

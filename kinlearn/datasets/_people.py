@@ -5,7 +5,7 @@ import unicodedata
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 from .._utils.files import check_output, write_text
@@ -13,11 +13,11 @@ from .._utils.spreadsheets import CSV_SUFFIXES, cell_text, csv_text, text_cell
 from .._utils.typing import PathLike
 from ._base import first_few
 from ._cells import SPACE, readings
+from ._columns import HEADER_ROWS
 
 NOBODY = "-"
 _HEADER = ("face", "name")
 _COLUMNS = {"face", "image", "photo", "file"}, {"name", "person"}
-_HEADER_ROWS = 50
 
 
 def write_people(path: PathLike, rows: Iterable[tuple[str, str]]) -> None:
@@ -28,7 +28,9 @@ def write_people(path: PathLike, rows: Iterable[tuple[str, str]]) -> None:
 def read_people(path: PathLike) -> list[tuple[str, str]]:
     """Return each row's face and name, from under a header that may have a title above it."""
     for separator, rows in readings(Path(path).expanduser()):
-        for _, (_, cells) in zip(range(_HEADER_ROWS * (separator != SPACE)), rows, strict=False):
+        if separator == SPACE:
+            continue
+        for _, cells in islice(rows, HEADER_ROWS):
             titles = [cell.strip().lower() for cell in cells]
             columns = [
                 [i for i, title in enumerate(titles) if title in known] for known in _COLUMNS

@@ -217,7 +217,7 @@ def measure_shortcuts(
 
 def audit_shortcuts(
     data: DataLike,
-    estimator: BaseEstimator = None,
+    estimator: BaseEstimator | None = None,
     *,
     per_relation: bool = False,
     train: DataLike | None = None,

@@ -76,13 +76,11 @@ class PerFace(MetaEstimatorMixin, PairTransformer):
         return int(self.transformer_.n_features_in_)
 
     @staticmethod
-    def _apply(method: Callable[[Array], Array], pairs: Pairs) -> Pairs:
+    def _apply(method: Callable[[Array], Any], pairs: Pairs) -> Pairs:
         # A transformer with copy=False would otherwise write to the caller's faces.
         with config_context(transform_output="default"):
             faces = method(pairs.faces.copy())
-        return pairs.with_faces(
-            sparse.csr_array(faces).toarray() if sparse.issparse(faces) else faces
-        )
+        return pairs.with_faces(faces.toarray() if sparse.issparse(faces) else faces)
 
 
 # Each writes its result to ``out``.
