@@ -38,9 +38,8 @@ class _Unit(nn.Module):
         weight = self.gain * self.weight
         # Dilation does nothing to a kernel of one pixel, except that a CPU then runs it in oneDNN.
         dilation = 2 if x.is_cpu and not self.padding else 1
-        x = functional.conv2d(
-            x, weight, self.bias, self.stride, self.padding, dilation, self.groups
-        )
+        strides, paddings, dilations = ((n, n) for n in (self.stride, self.padding, dilation))
+        x = functional.conv2d(x, weight, self.bias, strides, paddings, dilations, self.groups)
         if not x.requires_grad:
             return functional.prelu(x, self.slope)
         # The same function. Torch's own takes as long to differentiate as the convolutions.

@@ -29,7 +29,7 @@ from ..direction import check_direction
 from .backbones import framing_of
 from .checkpoint import RunFile
 from .export import export_net, restore_net
-from .holdout import split, with_more_negatives
+from .holdout import some_of, split, with_more_negatives
 from .mining import Miner
 from .model import COHORT_SIZE, RelationNetwork
 from .net import MiningNet
@@ -423,7 +423,7 @@ class DSMMClassifier(PairClassifier, MiningNet):
         """Give the model its cohort, and calibrate its scores on the held-out pairs."""
         cohort = thinned(train.index, COHORT_SIZE // 2).ravel()
         self.module_.remember(embed_faces(self.module_, train.faces[cohort]))
-        reference = train if valid is None else valid
+        reference = some_of(train, self.seed_) if valid is None else valid
         if self.negatives != "listed":
             reference = with_more_negatives(reference, self.seed_)
         faces = encode_faces(for_scoring(self.module_), reference.faces)

@@ -12,16 +12,21 @@ from ..._utils.typing import Array
 from ...model_selection import KinshipShuffleSplit
 from .sampling import LabelledPairs, NegativeSampler
 
-# This many pairs of each class are plenty to validate by.
-_ENOUGH = 10_000
+# This many pairs of each class are plenty to validate by, and this many to set a threshold.
+_ENOUGH, _ENOUGH_TRAINING = 10_000, 1500
 _MOST_STRANGERS_PER_PAIR = 20
 
 
-def _enough_of(rows: Array, kin: Array, seed: int) -> Array:
-    """Return no more of the rows of each class than it takes to validate."""
+def _enough_of(rows: Array, kin: Array, seed: int, most: int = _ENOUGH) -> Array:
+    """Return no more than ``most`` of the rows of each class."""
     rng = np.random.default_rng(seed)
-    parts = [rng.permutation(rows[kin[rows] == label])[:_ENOUGH] for label in (False, True)]
+    parts = [rng.permutation(rows[kin[rows] == label])[:most] for label in (False, True)]
     return rows[np.isin(rows, np.concatenate(parts))]
+
+
+def some_of(train: LabelledPairs, seed: int) -> LabelledPairs:
+    """Return enough training pairs to calibrate by, since each of their faces must be embedded."""
+    return train.subset(_enough_of(np.arange(len(train)), train.kin, seed, _ENOUGH_TRAINING))
 
 
 def with_more_negatives(data: LabelledPairs, seed: int) -> LabelledPairs:

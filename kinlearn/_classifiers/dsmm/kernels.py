@@ -33,6 +33,9 @@ class _Convolution(NamedTuple):
 
     def pull(self, gradient: Tensor, wanted: Sequence[bool], *saved: Tensor) -> tuple[Tensor, ...]:
         geometry = self.stride, self.padding, self.dilation, False, (0, 0), self.groups
+        if gradient.dtype == torch.bfloat16 and min(self.groups, *self.stride) > 1:
+            # This one kernel is 25 times as slow in bfloat16.
+            return self.pull(gradient.float(), wanted, *(tensor.float() for tensor in saved))
         return _ATEN.convolution_backward(gradient, *saved, None, *geometry, (*wanted, False))[:2]
 
     def push(self, tangents: Sequence[Tensor | None], x: Tensor, weight: Tensor) -> Tensor:
