@@ -11,7 +11,7 @@ from .._pairs.folds import deal_families, uncut_folds
 from .._utils.typing import Array, Split
 
 # Further folds add little once this many families and kin pairs have been held out.
-_ENOUGH_FAMILIES, _ENOUGH_PAIRS = 100, 3000
+_ENOUGH_FAMILIES, _ENOUGH_PAIRS = 100, 1000
 
 
 def inner_splits(index: Array, kin: Array, family: Array, n_splits: Any) -> list[Split]:

@@ -32,6 +32,13 @@ def _varying_axes(moments: Array, count: int) -> tuple[Array, Array]:
     return values[:count], axes[:count]
 
 
+def _orthonormal(columns: Array) -> Array:
+    """Return a basis of the columns' span. For a tall matrix this is faster than a QR."""
+    precise = columns.astype(float)
+    squares, mixes = _varying_axes(precise.T @ precise, columns.shape[1])
+    return (precise @ (mixes.T / np.sqrt(np.maximum(squares, 1e-300)))).astype(columns.dtype)
+
+
 def principal_axes(faces: Array, mean: Array, count: int) -> Array:
     """Return at most ``count`` orthonormal rows, leaving out those without variance."""
     if faces.shape[1] <= _EXACT_PCA_FEATURES:
@@ -41,8 +48,8 @@ def principal_axes(faces: Array, mean: Array, count: int) -> Array:
     # A randomised range finder with one power step (Halko et al., 2011). scikit-learn's alternates
     # between NumPy's and SciPy's BLAS, whose threads then fight and double the time.
     span = np.random.RandomState(0).normal(size=(faces.shape[1], count + _SPARE_AXES))
-    span = np.linalg.qr(centred @ span.astype(np.float32)).Q
-    span = np.linalg.qr(centred @ (centred.T @ span)).Q
+    span = _orthonormal(centred @ span.astype(np.float32))
+    span = _orthonormal(centred @ (centred.T @ span))
     sketch = (span.T @ centred).astype(float)
     variances, mixes = _varying_axes(sketch @ sketch.T, count)
     return mixes @ sketch / np.sqrt(np.maximum(variances, 1e-300))[:, None]

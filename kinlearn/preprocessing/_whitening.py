@@ -17,7 +17,7 @@ from .._pairs.steps import PairTransformer
 from .._pairs.validation import as_labels, as_vector_pairs
 from .._solvers.pca import principal_axes, project, sign_of_largest
 from .._solvers.scatter import difference_covariance, whitening_matrix
-from .._utils.arrays import working_type
+from .._utils.arrays import float_type, working_type
 from .._utils.parameters import check_number
 from .._utils.typing import Array
 
@@ -34,7 +34,7 @@ def _pca(faces: Array, count: int) -> list[Array]:
     def compute() -> list[Array]:
         mean = faces.mean(axis=0, dtype=float)
         axes = principal_axes(faces, mean, count)
-        return [mean, axes, project(faces, mean, axes)]
+        return [mean, axes, project(faces, mean.astype(float_type(faces)), axes).astype(float)]
 
     return remembered(("pca", digests(faces[None])[0], count), 3, compute)
 
