@@ -3,7 +3,7 @@
 import io
 
 import numpy as np
-from PIL import Image, ImageFilter, ImageOps
+from PIL import Image, ImageDraw, ImageFilter, ImageOps
 from scipy.ndimage import uniform_filter1d
 
 
@@ -42,8 +42,29 @@ def _sepia(image):
     return ImageOps.colorize(image.convert("L"), (40, 20, 0), (255, 240, 200), (160, 120, 80))
 
 
+def _drawn(image, colour, *outlines):
+    """Fill some outlines, whose corners are given in the 112 pixels of an aligned face."""
+    image = image.copy()
+    for corners in outlines:
+        ImageDraw.Draw(image).polygon(np.ravel(corners).tolist(), colour)
+    return image
+
+
+def _sunglasses(image):
+    lens = np.array([(22, 43), (52, 43), (52, 54), (46, 63), (30, 63), (23, 56)])
+    bridge = [(12, 44), (100, 44), (100, 47), (12, 47)]
+    return _drawn(image, (15, 15, 20), lens, (112, 0) + (-1, 1) * lens, bridge)
+
+
+def _masked(image):
+    outline = [(16, 68), (56, 60), (96, 68), (90, 98), (72, 112), (40, 112), (22, 98)]
+    return _drawn(image, (165, 200, 225), outline)
+
+
 CONDITIONS = {
     "clean": lambda image: image,
+    "sunglasses": _sunglasses,
+    "masks": _masked,
     "grey": lambda image: image.convert("L").convert("RGB"),
     "sepia": _sepia,
     "faded": lambda image: image.point(lambda value: 110 + 0.45 * value),

@@ -1,14 +1,20 @@
-"""Regenerate the tables of the model card: the pretrained model's errors, on RFIW's validation."""
+"""Regenerate the tables of the model card: the pretrained model's errors, on RFIW's validation.
 
+With ``$KINLEARN_CARD_MODEL`` set to a model file, that model is measured and no table is written.
+"""
+
+import os
 from collections import defaultdict
 from functools import cache
-from itertools import combinations
-from pathlib import Path
+from itertools import combinations, product
 
 import numpy as np
+from build_pretrained import Calibrator
 from common import main
 from conditions import CONDITIONS, degraded
 from data import present
+from detector import source_photos
+from families import subset, validation
 from scipy.special import expit
 from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import roc_auc_score
@@ -17,29 +23,72 @@ from kinlearn import (
     CorrectedClassifier,
     Pairs,
     draw_negatives,
+    load,
     load_pretrained,
     make_verifier,
     score_persons,
 )
-from kinlearn._classifiers.normalization.appearance import look_alike_strangers
-from kinlearn._faces.face_map import UnusableFacesError
-from kinlearn._pairs.balance import sample_rows
+from kinlearn._classifiers.calibrated import _embedded
+from kinlearn._classifiers.normalization.strangers import against_look_alikes
 from kinlearn._pairs.families import find_families
 from kinlearn._pairs.pairs import unpaired
 from kinlearn._utils.workers import using_workers
-from kinlearn.datasets import load_rfiw
 from kinlearn.evaluation import evaluate
 from kinlearn.evaluation._formats import percent
 from kinlearn.evaluation._metrics import calibration_error
+from kinlearn.exceptions import UnusableFacesError
 from kinlearn.preprocessing import add_cropper
 
-GROUPS = {"C": "Caucasian", "AA": "African", "A": "Asian"}
-PAIRS_PER_FAMILY, STRANGERS, CONDITION_PAIRS = 150, 20_000, 200
-pretrained, subset = cache(load_pretrained), cache(load_rfiw)
+OTHER_MODEL = os.environ.get("KINLEARN_CARD_MODEL")
+STRANGERS, N_PARTS, PAIRS_PER_FAMILY_IN_CONDITIONS, SOURCE_PHOTO_STEP = 20_000, 5, 2, 3
+# These are shares of all the validation faces, in the order of their age or of their turn.
+LIKE_AGE, SMALL_CHILDREN, TURNED = 0.05, 0.07, 0.1
 
 
-def _random():
-    return np.random.RandomState(0)
+@cache
+def pretrained():
+    return load(OTHER_MODEL) if OTHER_MODEL else load_pretrained()
+
+
+def _part_of(families):
+    return np.searchsorted(np.unique(validation().families), families) % N_PARTS
+
+
+@cache
+def _calibrations():
+    """For each two parts of the validation families, the model as calibrated without them."""
+    families, calibrator = np.unique(validation().families), Calibrator(pretrained())
+    return {
+        parts: calibrator.without(families[np.isin(_part_of(families), parts)])
+        for parts in combinations(range(N_PARTS), 2)
+    }
+
+
+def _scores(X):
+    """Score each pair of crops by a calibration that has seen neither of its families."""
+    model, X = pretrained()[1:], X[:]
+    if OTHER_MODEL:
+        return model.decision_function(X)
+    features = model._described(X, model.normalizer_.traits)
+    terms = model.normalizer_.terms(_embedded(model._learners, features))
+    scores = np.full(len(X), np.nan)
+    for parts, unseen in _calibrations().items():
+        rows = np.isin(_part_of(X.families)[X.index], parts).all(axis=1) & np.isnan(scores)
+        if rows.any():
+            faces = unseen.normalizer_.weighted(terms)
+            scores[rows] = unseen.calibration_.log_odds(unseen.compare(faces, faces, X.index[rows]))
+    return scores
+
+
+def _called_kin(*indexes, X=None):
+    """Return the log-odds of each list of pairs."""
+    X = validation().pairs(indexes[0]) if X is None else X
+    scores = _scores(X.with_index(np.vstack(indexes)))
+    return np.split(scores, np.cumsum([*map(len, indexes)])[:-1])
+
+
+def _share(scores):
+    return percent(np.mean(scores > 0))
 
 
 def _auc(relatives, strangers):
@@ -47,140 +96,167 @@ def _auc(relatives, strangers):
     return roc_auc_score(kin, np.append(relatives, strangers))
 
 
+def _log_loss(relatives, strangers):
+    return (np.logaddexp(0, -relatives).mean() + np.logaddexp(0, strangers).mean()) / 2
+
+
 def _error(kin, probabilities):
     return calibration_error(kin, probabilities, 0.5 / np.bincount(kin)[1 * kin])
 
 
-def _strangers(kin_pairs, family):
-    drawn = np.transpose(
-        [
-            _random().choice(kin_pairs[:, 0], STRANGERS),
-            np.random.RandomState(1).choice(kin_pairs[:, 1], STRANGERS),
-        ]
-    )
-    return drawn[family[drawn[:, 0]] != family[drawn[:, 1]]]
+def _strangers(first, second, family, count=STRANGERS):
+    rng = np.random.RandomState(0)
+    drawn = np.column_stack([rng.choice(first, count), rng.choice(second, count)])
+    return drawn[np.not_equal(*family[drawn.T])]
 
 
-def _labelled_kin():
-    """Return KFC's kin pairs from different photographs, and each one's group."""
-    root = Path(subset("validation").paths[0]).parents[2]
-    (file,) = root.parents[1].rglob("val_kin_race.txt")
-    rows = [line.split() for line in file.read_text().splitlines()]
-    rows = [r for r in rows if Path(r[0]).name.split("_")[0] != Path(r[1]).name.split("_")[0]]
-    names, index = np.unique([name for row in rows for name in row[:2]], return_inverse=True)
-    paths = [str(root.joinpath(*name.split("/")[-3:])) for name in names]
-    families = np.unique([name.split("/")[-3] for name in names], return_inverse=True)[1]
-    X = Pairs(paths, index.reshape(-1, 2), families, cropped=True)
-    kept = sample_rows(families[X.index[:, 0]], PAIRS_PER_FAMILY, _random())
-    return X[kept], np.array([row[-1] for row in rows])[kept]
+def _row(name, relatives, strangers):
+    return [name, _share(strangers), _share(relatives), percent(_auc(relatives, strangers))]
+
+
+HEADERS = ["Strangers called kin", "Relatives accepted", "AUC"]
 
 
 def card_groups():
-    model, (X, group), validation = pretrained(), _labelled_kin(), subset("validation")
-    plain = make_verifier("ssml-face", look_alikes=False).set_params(steps=model.steps)
-    plain.calibration_ = model.calibration_
-    plain.calibrate(validation.X, validation.y)
-    rows = []
-    for key, name in GROUPS.items():
-        kin = X.index[group == key]
-        pairs = X.with_index(np.vstack([kin, _strangers(kin, X.families)]))
-        relatives, strangers = np.split(model.decision_function(pairs), [len(kin)])
-        shares = (strangers > 0, relatives > 0, plain.predict(pairs)[len(kin) :])
-        figures = [percent(np.mean(share)) for share in shares]
-        n_families = len(np.unique(X.families[kin]))
-        rows.append(
-            [name, n_families, *figures[:2], percent(_auc(relatives, strangers)), figures[2]]
-        )
-    headers = [
-        "Strangers called kin",
-        "Relatives accepted",
-        "AUC",
-        "Strangers, without look-alikes",
+    known, rows = validation(), []
+    for name, kin in known.relatives_by_group().items():
+        scores = _called_kin(kin, _strangers(*kin.T, known.family))
+        rows.append([*_row(name, *scores), len(np.unique(known.family[kin]))])
+    return ["Group", *HEADERS, "Families"], rows
+
+
+def card_look_alikes():
+    """Pairs of each kind within the largest group."""
+    known = validation()
+    kin, (is_male, age) = known.relatives_by_group()["Caucasian"], known.sex_and_age()
+    turn = known.turns()
+    is_turned = np.abs(turn) > np.quantile(np.abs(turn), 1 - TURNED)
+    kinds = {
+        "Two men or boys": lambda a, b: is_male[a] & is_male[b],
+        "Two women or girls": lambda a, b: ~is_male[a] & ~is_male[b],
+        "One of each sex": lambda a, b: is_male[a] != is_male[b],
+        "Like sex and age": lambda a, b: (
+            (is_male[a] == is_male[b]) & (abs(age[a] - age[b]) < LIKE_AGE)
+        ),
+        "Two small children": lambda a, b: np.maximum(age[a], age[b]) < SMALL_CHILDREN,
+        "Heads turned the same way": lambda a, b: (
+            is_turned[a] & is_turned[b] & (turn[a] * turn[b] > 0)
+        ),
+    }
+    drawn = _strangers(kin.ravel(), kin.ravel(), known.family, 100 * STRANGERS)
+    rows = [
+        _row(name, *_called_kin(kin[is_kind(*kin.T)], drawn[is_kind(*drawn.T)][:STRANGERS]))
+        for name, is_kind in kinds.items()
     ]
-    return ["Group", "Families", *headers], rows
+    return ["Pairs", *HEADERS], rows
+
+
+def _parents_and_couples(photos):
+    """Score the annotated faces of each photo under names like photo.jpg#2, as a user would."""
+    cropper, relatives, couples = pretrained()[0], [], []
+    for photo, eyes in photos:
+        faces = [(f.name, cut.box) for f, cut in cropper._all_cuts([photo], False) if not f.fault]
+        named = {
+            role: name
+            for role, (x1, y1, x2, y2) in eyes.items()
+            for name, (left, top, right, bottom) in faces
+            if left < (x1 + x2) / 2 < right and top < (y1 + y2) / 2 < bottom
+        }
+        if {"F", "M"} < named.keys():
+            couples.append(parents := [named.pop("F"), named.pop("M")])
+            relatives += product(parents, named.values())
+    return np.split(pretrained().decision_function(relatives + couples), [len(relatives)])
+
+
+def card_photos():
+    known, rows = validation(), []
+    X = known.pairs(known.listed).with_photos(known.photos)
+    relatives, spouses = known.listed[known.data.y == 1], known.spouses()
+    for name, pairs in (("different photos", known.apart), ("one photo", known.in_one_photo)):
+        rows.append(_row(f"RFIW, {name}", *_called_kin(pairs(relatives), pairs(spouses), X=X)))
+    if photos := sorted(source_photos().items())[::SOURCE_PHOTO_STEP]:
+        rows.append(_row("TSKinFace, whole photos", *_parents_and_couples(photos)))
+    return ["Pairs", "Spouses called kin", *HEADERS[1:]], rows
 
 
 def card_relations():
-    model, data = pretrained(), subset("validation")
-    accepted, kin = model.predict(data.X) == 1, data.y == 1
+    known = validation()
+    (scores,), kin, relation = _called_kin(known.listed), known.data.y == 1, known.data.relation
     rows = [
-        [f"Relatives: {name}", np.sum(mask), percent(accepted[mask].mean())]
-        for name in np.unique(data.relation)
-        if (mask := kin & (data.relation == name)).any()
+        [f"Relatives: {name}", np.sum(mask), _share(scores[mask])]
+        for name in np.unique(relation)
+        if (mask := kin & (relation == name)).any()
     ]
-    rows.append(["Strangers, as listed", np.sum(~kin), percent(accepted[~kin].mean())])
-    triples = load_rfiw("validation", triples=True)
-    real = triples.triples[triples.y[triples.triples[:, 0]] == 1]
-    couples = np.unique(triples.X.index[real, 0], axis=0)
-    photos = np.array([Path(path).name.split("_")[0] for path in triples.paths])[couples]
-    couples = triples.X.with_index(couples[photos[:, 0] != photos[:, 1]])
-    rows.append(["Spouses", len(couples), percent(model.predict(couples).mean())])
+    rows.append(["Strangers, as listed", np.sum(~kin), _share(scores[~kin])])
     return ["Pairs", "Number", "Called kin"], rows
 
 
-def _faces_by_person(data):
+def _faces_by_person(persons):
     faces = defaultdict(list)
-    for face, person in enumerate(data.persons):
+    for face, person in enumerate(persons):
         faces[person].append(face)
     return faces
 
 
 def card_facts():
-    model, data, test = pretrained(), subset("validation"), subset("test")
-    result = evaluate(FrozenEstimator(model), test).summary()
-    faces, kin = model.encode(test.X), test.X.index[test.y == 1]
-    alike = look_alike_strangers(faces.appearance, kin, find_families(test.X, test.y == 1))
-    p = model.predict_proba(test.X.with_index(np.vstack([kin, alike])))[:, 1]
-    error = _error(np.arange(len(p)) < len(kin), p)
-    twice = [pair for own in _faces_by_person(data).values() for pair in combinations(own[:5], 2)]
+    model, known = pretrained(), validation()
+    own_faces = _faces_by_person(known.persons).values()
+    twice = np.array([pair for own in own_faces for pair in combinations(own[:5], 2)])
+    kin = known.data.y == 1
     one = [
-        model.same_person(model.decision_function(X)).mean()
-        for X in (data.X.with_index(twice), data.X[data.y == 1])
+        model.same_person(model[1:].decision_function(known.pairs(index))).mean()
+        for index in (twice, known.listed[kin])
     ]
-    one_view = load_pretrained().set_params(deepfeatures__mirror=False).decision_function(data.X)
-    sample = [str(path) for path in _random().choice(test.paths, 2000, replace=False)]
     rows = {
-        "Test list: accuracy at the model's own threshold": result["accuracy"],
-        "Test list: AUC": result["auc"],
-        "Test families against look-alike strangers: calibration error": error,
-        "Test faces that are refused when nobody vouches for them": len(_refused(model, sample))
-        / len(sample),
-        "Validation: AUC": roc_auc_score(data.y, model.decision_function(data.X)),
-        "Validation: AUC without the mirror image": roc_auc_score(data.y, one_view),
-        "Validation: two photos of one person that are called one person": one[0],
-        "Validation: relatives who are called one person": one[1],
+        "AUC": roc_auc_score(kin, *_called_kin(known.listed)),
+        "Two photos of one person that are called one person": one[0],
+        "Relatives who are called one person": one[1],
     }
-    return ["Measure", "Percent"], [[name, percent(value)] for name, value in rows.items()]
+    return ["On the validation list", "Percent"], [[k, percent(v)] for k, v in rows.items()]
+
+
+def card_test():
+    model, test = pretrained(), subset("test")
+    result = evaluate(FrozenEstimator(model), test).summary()
+    family = find_families(test.X, test.y == 1)
+    index, kin = against_look_alikes(model.encode(test.X), test.X.index[test.y == 1], family)
+    sample = [
+        str(path) for path in np.random.RandomState(0).choice(test.paths, 2000, replace=False)
+    ]
+    rows = {
+        "AUC": result["auc"],
+        "Accuracy at the model's own threshold": result["accuracy"],
+        "Calibration error against look-alike strangers": _error(
+            kin, model.predict_proba(test.X.with_index(index))[:, 1]
+        ),
+        "Faces that are refused without ``cropped=True``": len(_refused(model, sample))
+        / len(sample),
+    }
+    return ["On the test list", "Percent"], [[k, percent(v)] for k, v in rows.items()]
 
 
 def card_persons():
     """The listed pairs whose persons have five photos each, none of them shared."""
-    model, data, rng = pretrained(), subset("validation"), _random()
-    faces, chosen, labels = _faces_by_person(data), [], []
-    photo = np.array([Path(path).name.split("_")[0] for path in data.paths])
+    known, rng = validation(), np.random.RandomState(0)
+    faces, chosen, labels = _faces_by_person(known.persons), [], []
 
     def photos_of(face):
-        return [face, *(f for f in rng.permutation(faces[data.persons[face]]) if f != face)]
+        return [face, *(f for f in rng.permutation(faces[known.persons[face]]) if f != face)]
 
-    for (a, b), y in zip(data.X.index, data.y, strict=True):
+    for (a, b), y in zip(known.listed, known.data.y, strict=True):
         first = photos_of(a)[:5]
-        second = [face for face in photos_of(b) if photo[face] not in photo[first]][:5]
+        second = [face for face in photos_of(b) if known.photos[face] not in known.photos[first]][
+            :5
+        ]
         if len(first) == len(second) == 5:
             chosen.append((first, second))
             labels.append(y == 1)
     chosen, kin, rows = np.array(chosen), np.array(labels), []
-    crops = model[0].transform(data.X).faces
     for n in (1, 2, 3, 5):
-        scores = np.concatenate(
-            [
-                score_persons(model[1:], *crops[part[:, :, :n].swapaxes(0, 1)])
-                for part in np.array_split(chosen, 8)
-            ]
-        )
-        accuracy = ((scores[kin] > 0).mean() + (scores[~kin] <= 0).mean()) / 2
-        figures = accuracy, roc_auc_score(kin, scores), _error(kin, expit(scores))
-        rows.append([n, len(kin), *map(percent, figures)])
-    return ["Photos of each", "Pairs", "Accuracy", "AUC", "ECE"], rows
+        parts = (known.faces[part[:, :, :n].swapaxes(0, 1)] for part in np.array_split(chosen, 8))
+        scores = np.concatenate([score_persons(pretrained()[1:], *part) for part in parts])
+        rows.append([*_row(n, scores[kin], scores[~kin]), percent(_error(kin, expit(scores)))])
+    return ["Photos of each", *HEADERS, "Calibration error"], rows
 
 
 def _refused(model, faces):
@@ -191,37 +267,33 @@ def _refused(model, faces):
     return []
 
 
-def _in_conditions(model):
-    """Yield each condition's share of refused faces, of strangers called kin, and its AUC."""
-    data = subset("validation")
-    kin = data.X[data.y == 1]
-    kin = kin[
-        sample_rows(np.unique(kin.families, return_inverse=True)[1][kin.index[:, 0]], 2, _random())
-    ]
-    kin = kin[_random().permutation(len(kin))[:CONDITION_PAIRS]]
-    strangers = np.unique(_strangers(kin.index, kin.families), axis=0)
-    clean = pretrained()[0].transform(kin).faces
+def _in_conditions(model, score):
+    """Yield each condition's refused faces, accepted strangers and relatives, and log loss."""
+    known = validation()
+    kin = known.apart(known.listed[known.data.y == 1])
+    kin = known.pairs(known.at_most(PAIRS_PER_FAMILY_IN_CONDITIONS, kin))[:]
+    index = np.vstack([kin.index, np.unique(_strangers(*kin.index.T, kin.families), axis=0)])
     for condition in CONDITIONS:
-        images = degraded(clean, condition)
+        images = degraded(kin.faces, condition)
         refused = _refused(model, unpaired(images))
-        pairs = [index[~np.isin(index, refused).any(axis=1)] for index in (kin.index, strangers)]
-        if not len(pairs[0]):
-            yield len(refused) / len(images), np.nan, np.nan
-            continue
-        scores = [model.decision_function(Pairs(images, index)) for index in pairs]
-        yield len(refused) / len(images), (scores[1] > 0).mean(), _auc(*scores)
+        usable, figures = ~np.isin(index, refused).any(axis=1), ["-"] * 3
+        if len(refused) < len(images) / 2:
+            scores = score(model[0].transform(Pairs(images, index[usable], kin.families)))
+            relatives, strangers = np.split(scores, [usable[: len(kin)].sum()])
+            figures = _share(strangers), _share(relatives), f"{_log_loss(relatives, strangers):.3f}"
+        yield [condition.replace("*", " (new)"), percent(len(refused) / len(images)), *figures]
 
 
 def card_conditions():
-    train = load_rfiw("train", pairs_per_link=1)
+    rows = _in_conditions(pretrained(), _scores)
+    return ["Both faces", "Refused", *HEADERS[:2], "Log loss"], list(rows)
+
+
+def card_conditions_lbp():
+    train = subset("train", pairs_per_link=1)
     lbp = add_cropper(make_verifier("ssml-lbp", look_alikes=True)).fit(train.X, train.y)
-    rows = [
-        [condition.replace("*", " (new)"), *map(percent, (*ours, theirs[1]))]
-        for condition, ours, theirs in zip(
-            CONDITIONS, *map(_in_conditions, (pretrained(), lbp)), strict=True
-        )
-    ]
-    return ["Both faces", "Refused", "Strangers called kin", "AUC", "Strangers, ssml-lbp"], rows
+    rows = _in_conditions(lbp, lbp[1:].decision_function)
+    return ["Both faces", *HEADERS[:2], "Log loss"], [[row[0], *row[2:]] for row in rows]
 
 
 def card_correction():
@@ -257,5 +329,6 @@ def card_correction():
 
 if __name__ == "__main__":
     with using_workers(-1):
-        errors = [card_groups, card_relations, card_persons, card_conditions]
-        main(__doc__, [*errors, card_facts, card_correction])
+        errors = [card_groups, card_look_alikes, card_photos, card_relations, card_persons]
+        others = [card_conditions, card_conditions_lbp, card_facts, card_test, card_correction]
+        main(__doc__, [*errors, *others], in_manual=not OTHER_MODEL)

@@ -3,12 +3,10 @@
 from functools import cache
 
 from common import main
-from sklearn.pipeline import make_pipeline
 
-from kinlearn import CosineClassifier, DSMMClassifier, make_verifier
+from kinlearn import make_verifier
 from kinlearn._utils.workers import using_workers
 from kinlearn.datasets import load_rfiw
-from kinlearn.evaluation import evaluate
 from kinlearn.evaluation._benchmark import run_benchmark
 from kinlearn.evaluation._formats import percent
 from kinlearn.preprocessing import add_cropper
@@ -61,31 +59,6 @@ def rfiw_relations():
     return ["Relation", "Pairs", *names], rows
 
 
-def rfiw_classifiers():
-    """Other classifiers on the whitened features of "ssml-face"."""
-    steps = [step for _, step in make_verifier("ssml-face").steps[:-1]]
-    classifiers = {
-        "Cosine": CosineClassifier(),
-        'Cosine, normalize="nearest"': CosineClassifier(normalize="nearest"),
-        "DSMM": DSMMClassifier(),
-    }
-    rows = [
-        [name, *_figures(evaluate(make_pipeline(*steps, classifier), _sets()["test"], **_others()))]
-        for name, classifier in classifiers.items()
-    ]
-    return ["Classifier", "Accuracy", "95% interval", "AUC"], rows
-
-
-def rfiw_tuned():
-    """The fusion with one more member: DSMM, which trains SFace's last blocks."""
-    model = make_verifier("fusion-face")
-    model[-1].estimators.append(("tuned", DSMMClassifier(module__backbone="sface")))
-    figures = _figures(evaluate(model, _sets()["test"], **_others()))
-    return ["Model", "Accuracy", "95% interval", "AUC"], [
-        ["fusion-face and DSMM on SFace", *figures]
-    ]
-
-
 if __name__ == "__main__":
     with using_workers(-1):
-        main(__doc__, [rfiw, rfiw_relations, rfiw_classifiers, rfiw_tuned])
+        main(__doc__, [rfiw, rfiw_relations])

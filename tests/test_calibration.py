@@ -137,31 +137,60 @@ def lbp_models():
     return [make_verifier(look_alikes=on).fit(data.X, data.y) for on in (False, True)]
 
 
-@pytest.fixture(
-    params=[
-        lambda image: image.resize((24, 24), Image.Resampling.BOX),
-        lambda image: image.filter(ImageFilter.BoxBlur(2)),
-        lambda image: image.quantize(6).convert("RGB"),
-    ],
-    ids=["small", "blurred", "few colours"],
-)
-def accepted(request, lbp_models):
-    """The shares called kin, by plain or look-alike model, clean or degraded, and label."""
+HARMS = {
+    "small": lambda image: image.resize((24, 24), Image.Resampling.BOX),
+    "blurred": lambda image: image.filter(ImageFilter.BoxBlur(2)),
+    "few colours": lambda image: image.quantize(6).convert("RGB"),
+}
+
+
+def degraded_faces(harm):
     new = make_kin_faces(150, random_state=1)
-    degraded = new.X.with_faces([request.param(Image.fromarray(face)) for face in new.X.faces])
+    return new, new.X.with_faces([HARMS[harm](Image.fromarray(face)) for face in new.X.faces])
+
+
+@pytest.fixture
+def accepted(harm, lbp_models):
+    """The shares called kin, by plain or look-alike model, clean or degraded, and label."""
+    new, degraded = degraded_faces(harm)
     answers = np.array([[model.predict(X) for X in (new.X, degraded)] for model in lbp_models])
     return np.stack([answers[..., new.y == label].mean(axis=2) for label in (0, 1)], axis=2)
 
 
+@pytest.mark.parametrize("harm", HARMS)
 def test_strangers_in_one_poor_condition_are_not_taken_for_kin(accepted):
     plain, normalized = accepted[:, 1, 0] - accepted[:, 0, 0]
     assert normalized < 0.1 < plain
     assert accepted[1, 0, 1] > 0.5
 
 
-@pytest.mark.xfail(strict=True, reason="The offset for quality takes away the relatives too.")
+@pytest.mark.parametrize("harm", HARMS)
+def test_poor_pictures_give_even_odds_and_not_a_sure_no(harm, lbp_models, accepted):
+    new, degraded = degraded_faces(harm)
+    assert log_loss(new.y, lbp_models[1].predict_proba(degraded)) < np.log(2)
+    assert accepted[1, 1, 1] > accepted[1, 1, 0] > 0.05
+
+
+_SHORT = pytest.mark.xfail(reason="LBP keeps too little of these faces: about 35% are accepted.")
+
+
+@pytest.mark.parametrize(
+    "harm", ["small", *(pytest.param(harm, marks=_SHORT) for harm in ("blurred", "few colours"))]
+)
 def test_relatives_in_one_poor_condition_are_still_accepted(accepted):
     assert accepted[1, 1, 1] > 0.4
+
+
+@pytest.mark.parametrize("n_families", [4, 30, 200])
+def test_the_odds_stay_within_what_the_families_bear_out_and_keep_their_order(n_families):
+    model = calibrated(CosineClassifier()).fit(*vector_pairs(n_families, noise=0.3))
+    calibration, similarity = model.calibration_, np.linspace(-300, 300, 6001)
+    log_odds = calibration.log_odds(similarity)
+    assert (np.diff(log_odds) > 0).all()
+    assert np.exp(log_odds[-1]) == pytest.approx(n_families / 2 + 1, rel=0.01)
+    assert_allclose(calibration.similarity(log_odds), similarity, atol=1e-3)
+    faces = [[[1.0] * 8]] * 3
+    assert kinlearn.score_triples(model, *faces, calibrated=True) < calibration.limit
 
 
 def test_a_setting_that_look_alikes_leaves_out_is_warned_of():

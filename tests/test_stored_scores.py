@@ -17,10 +17,10 @@ DATA = Path(__file__).parent / "data"
 ON_NETWORKS = ("v1-fusion", "v1-train", "v2-face", "pretrained")
 
 
-def assert_scores_as_stored(model, name):
+def assert_scores_as_stored(model, name, answers_file="v2-expected.npz"):
     with np.load(DATA / "v1-expected.npz") as file:
         found = record(model, file["faces"])
-    with np.load(DATA / "v2-expected.npz") as file:
+    with np.load(DATA / answers_file) as file:
         expected = {key.split(": ")[1]: file[key] for key in file if key.startswith(f"{name}: ")}
     assert expected.keys() >= {"crops", "degraded", "persons"}
     for question, answers in expected.items():
@@ -39,7 +39,8 @@ def test_a_stored_model_scores_as_it_did_and_again_once_it_is_saved_anew(name):
 
 
 def test_the_pretrained_model_gives_its_pinned_scores():
-    assert_scores_as_stored(kinlearn.load_pretrained(), "pretrained")
+    """These are pinned anew only when the model is rebuilt."""
+    assert_scores_as_stored(kinlearn.load_pretrained(), "pretrained", "pretrained-expected.npz")
 
 
 def test_a_stored_evaluation_gives_its_figures():

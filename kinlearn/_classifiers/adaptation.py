@@ -8,8 +8,8 @@ from sklearn.base import BaseEstimator
 from .._faces.copies import distinct_rows
 from .._pairs.pairs import Pairs, unpaired
 from .._pairs.validation import as_pairs
-from .._scoring.calibration import Calibration
-from .._scoring.parts import ModelParts, log_odds
+from .._scoring.calibration import Calibration, supported_log_odds
+from .._scoring.parts import ModelParts
 from .._utils.typing import Array, Source
 from ..preprocessing import IntraClassWhitening
 from .calibrated import CalibratedPipeline
@@ -82,11 +82,16 @@ def adapt(
     first = np.arange(max(_DRAWN_PAIRS, n_faces)) % n_faces
     second = (first + rng.integers(1, n_faces, len(first))) % n_faces
     drawn = pairs.with_index(np.column_stack([first, second]))
-    found, parts = _calibration_by_strangers(log_odds(model, drawn)), ModelParts(model)
-    old = parts.scorer._calibration
     if not isinstance(model, CalibratedPipeline):
-        model, old = CalibratedPipeline(parts.named_steps), old.for_log_odds()
+        parts = ModelParts(model)
+        model = CalibratedPipeline(parts.named_steps)
+        model.calibration_ = parts.scorer._calibration.for_log_odds()
+    old = model.calibration_
+    found = _calibration_by_strangers(old.slope * (model.pair_similarity(drawn) - old.threshold))
     model.calibration_ = Calibration(
-        found.slope * old.slope, float(old.similarity(found.threshold)), same_person=old.same_person
+        found.slope * old.slope,
+        old.threshold + found.threshold / old.slope,
+        same_person=old.same_person,
+        limit=min(old.limit, supported_log_odds(n_faces)),
     )
     return model

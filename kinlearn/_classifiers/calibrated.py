@@ -12,21 +12,26 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from .._faces.crops import read_crops
-from .._faces.framing import framing_for
+from .._faces.framing import Framing, framing_for
 from .._pairs.families import count_families, find_families
+from .._pairs.leakage import warn_if_learned_on
 from .._pairs.pairs import Pairs, PairsLike
 from .._pairs.validation import as_labels, as_pairs, holds_images
 from .._scoring.calibration import Calibration
-from .._scoring.parts import ModelParts
+from .._scoring.parts import ModelParts, log_odds
 from .._scoring.scorer import PairScorer
 from .._scoring.templates import Persons, Templates
+from .._utils.arrays import single_precision
 from .._utils.typing import Array
 from .held_out import inner_splits
-from .normalization.appearance import look_alike_strangers
-from .normalization.normalizer import ScoreNormalizer, mean_faces, normalized_scores
-from .normalization.quality import DegradedCopies, statistics_of
+from .normalization.copies import DegradedCopies
+from .normalization.normalizer import LinearMap, ScoreNormalizer, normalized_scores
+from .normalization.quality import statistics_of
+from .normalization.strangers import against_look_alikes
+from .normalization.weighing import levelled, trials_of, weighed
 
+# A model, the rows that it was fitted on, and those that it is tested on.
+Fold = tuple[Pipeline, Array, Array]
 _USUAL_SPLITS, _MOST_SPLITS, _FEW_FAMILIES, _FAMILIES_PER_FOLD = 3, 8, 100, 3
 
 
@@ -38,14 +43,14 @@ def compare_settings(classifier: BaseEstimator) -> dict[str, object]:
     return {k: defaults.get(k) for k, v in given if k.startswith(names) and v != defaults.get(k)}
 
 
-def _embeddings(steps: Pipeline, pairs: Pairs) -> Array:
+def _embedded(steps: Pipeline, pairs: Pairs) -> Pairs:
     parts = ModelParts(steps)
     if "embedding" not in (templates := parts.encode(pairs)):
         raise ValueError(
             "look_alikes needs an embedding of each face, and so a model that ends in a classifier "
             f"of kinlearn, not in {type(parts.final_step).__name__}, or whose encode gives one."
         )
-    return templates.embedding
+    return pairs.with_faces(templates.embedding)
 
 
 class CalibratedPipeline(PairScorer, Pipeline):
@@ -72,7 +77,8 @@ class CalibratedPipeline(PairScorer, Pipeline):
     Attributes
     ----------
     slope_, threshold_ : float
-        The log-odds are ``slope_ * (pair_similarity - threshold_)``.
+        The log-odds are ``slope_ * (pair_similarity - threshold_)``, but large ones are bent so
+        that they stay within what the number of families can bear out.
 
     Examples
     --------
@@ -116,48 +122,58 @@ class CalibratedPipeline(PairScorer, Pipeline):
                 stacklevel=2,
             )
         crops, family = ModelParts(self).crop(pairs)[1], find_families(pairs, kin)
-        features, copies = self._fit_image_steps(crops, family)
-        n_imaging = ModelParts(self).count_leading("crop", "extract")
-        rest = copy(self)
-        rest.steps = self.steps[n_imaging:]
+        features, n_families = (
+            self._fit_image_steps(crops),
+            count_families(family, pairs.index[kin]),
+        )
 
-        n_families, held_out = count_families(family, pairs.index[kin]), []
-        for train, test in inner_splits(pairs.index, kin, family, self._n_splits(n_families)):
+        def fitted(steps: Pipeline, rows: Array | slice) -> Pipeline:
             cut = {
-                k: np.asarray(v)[train] if np.shape(v)[:1] == y.shape else v
+                k: np.asarray(v)[rows] if np.shape(v)[:1] == y.shape else v
                 for k, v in params.items()
             }
-            inner = clone(rest)._fit_scoring(features[train], y[train], cut, copies)
-            held_out.append(inner._test(features[test], kin[test], self._statistics(crops[test])))
-        rest._fit_scoring(features, y, params, copies)
-        self.steps, self.normalizer_ = [*self.steps[:n_imaging], *rest.steps], rest.normalizer_
-        if held_out:
-            similarity, is_kin = map(np.concatenate, zip(*held_out, strict=True))
-            self.calibration_ = Calibration.held_out(similarity, is_kin, n_families)
+            return steps.fit(features[rows], y[rows], **cut)
+
+        splits = inner_splits(pairs.index, kin, family, self._n_splits(n_families))
+        folds = [(fitted(clone(self._learners), train), train, test) for train, test in splits]
+        self.steps = [*self.steps[: self._n_imaging], *fitted(self._learners, slice(None)).steps]
+        # Without held-out families, the training pairs stand in for them.
+        everything = np.arange(len(kin))
+        folds = folds or [(self._learners, everything, everything)]
+        if self.look_alikes:
+            scores, kin = self._fit_normalizer(crops, features, kin, folds, weigh=bool(splits))
         else:
-            self.calibration_ = Calibration.untested(
-                *rest._test(features, kin, self._statistics(crops))
-            )
+            self.normalizer_, kin = None, np.concatenate([kin[test] for *_, test in folds])
+            scores = np.concatenate([log_odds(model, features[test]) for model, _, test in folds])
+        self.calibration_ = (
+            Calibration.held_out(scores, kin, n_families)
+            if splits
+            else Calibration.untested(scores, kin)
+        )
         return self
 
     def calibrate(self, X: PairsLike, y: ArrayLike) -> Self:
         """Set the threshold and probabilities anew, on families that ``fit`` has not seen."""
         check_is_fitted(self)
         rest, crops = ModelParts(self).crop(X)
-        kin = as_labels(y, len(crops))[0]
-        n_families = count_families(find_families(crops, kin), crops.index)
-        similarity, kin = rest._test(crops, kin, self._statistics(crops))
-        found = Calibration.held_out(similarity, kin, n_families)
+        kin, index = as_labels(y, len(crops))[0], crops.index
+        faces, family = rest.encode(crops), find_families(crops, kin)
+        if self.normalizer_ is not None and count_families(family, index[kin]) > 1:
+            index, kin = against_look_alikes(faces, index[kin], family)
+        n_families = count_families(family, crops.index)
+        found = Calibration.held_out(self.compare(faces, faces, index), kin, n_families)
         self.calibration_ = found._replace(same_person=self.calibration_.same_person)
         return self
 
     def encode(self, pairs: Pairs) -> Templates:
         """Take each face through the steps, and return its template."""
         check_is_fitted(self)
-        n_cropping = ModelParts(self).count_leading("crop")
-        for _, cropper in self.steps[:n_cropping]:
-            pairs = cropper.transform(pairs)
-        return self[n_cropping:]._templates(pairs, self._statistics(pairs))
+        warn_if_learned_on([step for _, step in self.steps], pairs)
+        if self.normalizer_ is None:
+            return ModelParts(self._plain()).encode(pairs)
+        crops = self._through(slice(ModelParts(self).count_leading("crop")), pairs)
+        features = self._described(crops, self.normalizer_.traits)
+        return self.normalizer_.encode(_embedded(self._learners, features))
 
     def compare(self, first: Templates, second: Templates, index: Array | None = None) -> Array:
         """Return the similarities of the templates in ``index``, or of all against all."""
@@ -197,60 +213,88 @@ class CalibratedPipeline(PairScorer, Pipeline):
         return Pipeline(self.steps[start:], memory=self.memory, verbose=self.verbose)
 
     def _pool(self, persons: Persons) -> Templates | None:
-        return None if self.normalizer_ is None else mean_faces(persons)
+        return None if self.normalizer_ is None else self.normalizer_.mean_faces(persons)
 
     @property
-    def _side(self) -> int:
-        """The side of the crops that the steps after the cropper read."""
-        rest = self._plain(ModelParts(self).count_leading("crop"))
-        return framing_for(ModelParts(rest).entry_steps).size
+    def _n_imaging(self) -> int:
+        return ModelParts(self).count_leading("crop", "extract")
 
-    def _statistics(self, crops: Pairs) -> Array | None:
-        return (
-            statistics_of(crops, self._side) if self.look_alikes and holds_images(crops) else None
-        )
+    @property
+    def _extracting(self) -> slice:
+        return slice(ModelParts(self).count_leading("crop"), self._n_imaging)
 
-    def _templates(self, pairs: Pairs, statistics: Array | None) -> Templates:
-        if self.normalizer_ is None:
-            return ModelParts(self._plain()).encode(pairs)
-        return self.normalizer_.encode(_embeddings(self._plain(), pairs), statistics)
+    @property
+    def _learners(self) -> Pipeline:
+        return self._plain(self._n_imaging)
 
-    def _fit_image_steps(self, crops: Pairs, family: Array) -> tuple[Pairs, DegradedCopies | None]:
-        """Fit the steps that learn nothing, and return their features of crops and of copies."""
-        start, stop = (ModelParts(self).count_leading("crop", *more) for more in ([], ["extract"]))
+    @property
+    def _framing(self) -> Framing:
+        """The crops that the steps after the cropper read."""
+        return framing_for(ModelParts(self._plain(self._extracting.start)).entry_steps)
+
+    def _through(self, steps: slice, pairs: Pairs) -> Pairs:
+        for _, step in self.steps[steps]:
+            pairs = step.transform(pairs)
+        return pairs
+
+    def _fit_image_steps(self, crops: Pairs) -> Pairs:
+        """Fit the steps after the cropper that learn nothing, and return their features."""
         # A pipeline's memory leaves out its last step, so one is added.
-        steps = self._plain().set_params(steps=[*self.steps[start:stop], ("end ", "passthrough")])
-        features = steps.fit_transform(crops)
-        self.steps = [*self.steps[:start], *steps.steps[:-1], *self.steps[stop:]]
-        if not (self.look_alikes and holds_images(crops)):
-            return features, None
+        span, steps = self._extracting, list(self.steps)
+        imaging = self._plain().set_params(steps=[*steps[span], ("end ", "passthrough")])
+        features = imaging.fit_transform(crops)
+        steps[span] = imaging.steps[:-1]
+        self.steps = steps
+        return features
 
-        def extract(pairs: Pairs) -> Array:
-            for _, step in self.steps[start:stop]:
-                pairs = step.transform(pairs)
-            return pairs.faces
+    def _described(
+        self, crops: Pairs, traits: LinearMap | None, features: Pairs | None = None
+    ) -> Pairs:
+        """Return the crops' features, with the extras that the normaliser reads."""
+        features = self._through(self._extracting, crops) if features is None else features
+        if not holds_images(crops):
+            return features
+        extras = {**features._extras, "statistics": statistics_of(crops, self._framing.size)}
+        if traits is not None:
+            extras["traits"] = traits(extras.pop("untuned", features.faces))
+        return features._changed(extras)
 
-        return features, DegradedCopies.of(read_crops(crops, self._side), family).mapped(extract)
+    def _fit_normalizer(
+        self, crops: Pairs, features: Pairs, kin: Array, folds: list[Fold], *, weigh: bool
+    ) -> tuple[Array, Array]:
+        """Return the held-out scores of relatives and of look-alikes, and which is which."""
+        family, traits, copies = find_families(crops, kin), None, None
+        if holds_images(crops) and not holds_images(features):
+            traits = LinearMap.of_traits(features._extras.get("untuned", features.faces))
+        describe = partial(self._described, traits=traits)
+        if holds_images(crops):
+            copies = DegradedCopies.of(crops, kin, family, self._framing).mapped(describe)
+        features = describe(crops, features=features).with_families(family)
 
-    def _fit_scoring(
-        self, pairs: Pairs, y: Array, params: dict[str, Any], copies: DegradedCopies | None
-    ) -> Self:
-        """Fit the steps and the normalisation, without calibrating them."""
-        plain = self._plain().fit(pairs, y, **params)
-        self.steps, self.normalizer_ = plain.steps, None
-        if self.look_alikes:
-            embed = partial(_embeddings, plain)
-            self.normalizer_ = ScoreNormalizer.fit(embed(pairs), copies and copies.mapped(embed))
-        return self
-
-    def _test(self, pairs: Pairs, kin: Array, statistics: Array | None) -> tuple[Array, Array]:
-        """Score the kin pairs and the strangers to judge them against, and tell which is which."""
-        faces, index = self._templates(pairs, statistics), pairs.index
-        if self.normalizer_ is not None:
-            strangers = look_alike_strangers(
-                faces.appearance, index[kin], find_families(pairs, kin)
+        def fitted(
+            model: Pipeline, rows: Array | slice
+        ) -> tuple[ScoreNormalizer, Pairs, DegradedCopies | None]:
+            with single_precision():
+                faces = _embedded(model, features)
+                embedded = copies and copies.mapped(partial(_embedded, model))
+            return (
+                ScoreNormalizer.fit(faces, np.unique(faces.index[rows]), embedded),
+                faces,
+                embedded,
             )
-            if len(strangers):
-                index = np.vstack([index[kin], strangers])
-                kin = np.arange(len(index)) < kin.sum()
-        return self.compare(faces, faces, index), kin
+
+        trials = []
+        for model, train, test in folds:
+            normalizer, faces, embedded = fitted(model, train)
+            trials += trials_of(normalizer, faces, kin, test, embedded)
+        normalizer, faces, embedded = fitted(self._learners, slice(None))
+        if weigh:
+            normalizer = weighed(normalizer, trials, count_families(family, crops.index[kin]))
+        if embedded is not None:
+            normalizer = levelled(normalizer, faces, embedded)
+        self.normalizer_ = normalizer._replace(traits=traits)
+        results = [
+            (trial.scores(normalizer), trial.kin) for trial in trials if not trial.is_degraded
+        ]
+        scores, kin = map(np.concatenate, zip(*results, strict=True))
+        return scores, kin

@@ -24,20 +24,26 @@ from .._utils.parameters import check_number
 from .._utils.typing import Array
 from .calibrated import CalibratedPipeline
 from .held_out import inner_splits
-from .normalization.appearance import look_alike_strangers
-from .normalization.normalizer import mean_faces, normalized_scores
+from .normalization.normalizer import normalized_scores
+from .normalization.strangers import against_look_alikes
 
 _N_SPLITS = 5
 
 
-def _local_traits(embedding: Array, kin_pairs: Array, family: Array) -> tuple[Array, Array]:
+def _centred(faces: Templates, centre: Array) -> Templates:
+    embedding, nuisance = np.split(centre, [faces.embedding.shape[1]])
+    return faces.replace(embedding=faces.embedding - embedding, nuisance=faces.nuisance - nuisance)
+
+
+def _local_traits(faces: Templates, kin_pairs: Array, family: Array) -> tuple[Array, Array]:
     """Return what a collection's faces have in common, and what its relatives share beyond that."""
-    faces = embedding[np.unique(kin_pairs)]
-    mean = faces.mean(axis=0)
+    vectors = np.hstack([faces.embedding, faces.nuisance])[np.unique(kin_pairs)]
+    mean = vectors.mean(axis=0)
     # This is the mean's squared length by luck alone.
-    chance = np.square(faces).sum(axis=1).mean() / count_families(family, kin_pairs)
+    chance = np.square(vectors).sum(axis=1).mean() / count_families(family, kin_pairs)
     centre = mean * max(0, 1 - chance / max(mean @ mean, 1e-12))
-    shared = (embedding[kin_pairs[:, 0]] - centre).T @ (embedding[kin_pairs[:, 1]] - centre)
+    first, second = _centred(faces, centre).embedding[kin_pairs.T]
+    shared = first.T @ second
     return centre, (shared + shared.T) / max(float(np.linalg.norm(shared)), 1e-12)
 
 
@@ -98,11 +104,13 @@ class CorrectedClassifier(MetaEstimatorMixin, PairClassifier):
         kin, classes = as_labels(y, len(pairs))
         rest, crops = ModelParts(base).crop(pairs)
         faces, family = rest.encode(crops), find_families(pairs, kin)
-        self.centre_, self.shared_ = _local_traits(faces.embedding, pairs.index[kin], family)
+        self.centre_, self.shared_ = _local_traits(faces, pairs.index[kin], family)
         self.weights_, self.trust_ = np.array([base.slope_, 0]), 0.0
         # In these units a similarity is the fitted model's log-odds, apart from its threshold.
-        calibration = base.calibration_._replace(threshold=0.0).for_log_odds()
-        calibration = calibration._replace(threshold=base.slope_ * base.threshold_)
+        calibration = base.calibration_._replace(threshold=0.0, limit=np.inf).for_log_odds()
+        calibration = calibration._replace(
+            threshold=base.slope_ * base.threshold_, limit=base.calibration_.limit
+        )
         scores, is_kin = _held_out(faces, pairs.index, kin, family)
         if len(np.unique(is_kin)) == 2:
             n_families = count_families(family, pairs.index[kin])
@@ -120,15 +128,14 @@ class CorrectedClassifier(MetaEstimatorMixin, PairClassifier):
         """Return the fitted model's templates, centred on your collection."""
         check_is_fitted(self, "classes_")
         warn_if_scored_on_training(self, pairs)
-        faces = self._base.encode(pairs)
-        return faces.replace(embedding=faces.embedding - self.centre_)
+        return _centred(self._base.encode(pairs), self.centre_)
 
     def compare(self, first: Templates, second: Templates, index: Array | None = None) -> Array:
         """Return the similarities of the templates in ``index``, or of all against all."""
         return _two_scores(first, second, index, self.shared_) @ self.weights_
 
-    def _pool(self, persons: Persons) -> Templates:
-        return mean_faces(persons)
+    def _pool(self, persons: Persons) -> Templates | None:
+        return self._base._pool(persons)
 
     def _with_members(self, change: Callable[[BaseEstimator], BaseEstimator]) -> Self:
         return copy(self).set_params(estimator=FrozenEstimator(change(self.estimator)))
@@ -140,9 +147,11 @@ def _held_out(faces: Templates, index: Array, kin: Array, family: Array) -> tupl
     for train, test in inner_splits(index, kin, family, _N_SPLITS):
         learned, tested = index[train[kin[train]]], index[test[kin[test]]]
         if len(tested):
-            centre, shared = _local_traits(faces.embedding, learned, family)
-            centred = faces.replace(embedding=faces.embedding - centre)
-            rows = np.vstack([tested, look_alike_strangers(faces.appearance, tested, family)])
+            centre, shared = _local_traits(faces, learned, family)
+            centred, (rows, is_kin) = (
+                _centred(faces, centre),
+                against_look_alikes(faces, tested, family),
+            )
             scores.append(_two_scores(centred, centred, rows, shared))
-            labels.append(np.arange(len(rows)) < len(tested))
+            labels.append(is_kin)
     return np.vstack(scores), np.concatenate(labels)

@@ -11,10 +11,10 @@ from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
-from .._pairs.families import find_families
+from .._pairs.families import count_families, find_families
 from .._pairs.pairs import Pairs, PairsLike
 from .._pairs.validation import as_labels, as_pairs
-from .._scoring.calibration import Calibration
+from .._scoring.calibration import Calibration, supported_log_odds
 from .._scoring.parts import ModelParts, log_odds
 from .._scoring.scorer import PairClassifier
 from .._scoring.templates import Templates
@@ -131,7 +131,8 @@ class FusionClassifier(MetaEstimatorMixin, PairClassifier):
             scores = np.column_stack([scores for _, scores in results])
             tested = kin[np.concatenate([test for _, test in splits])]
             self.coef_, intercept = fit_logistic(scores, tested, ridge=2 / len(tested))
-        self.calibration_, self.classes_ = Calibration(1.0, -intercept), classes
+        limit = supported_log_odds(count_families(family, pairs.index[kin]))
+        self.calibration_, self.classes_ = Calibration(1.0, -intercept, limit=limit), classes
         return self
 
     @property

@@ -81,7 +81,8 @@ def persons_photos(names: list[str], model: BaseEstimator, args: Namespace) -> l
     if max(map(len, persons)) == 1 or (network := identity_network(model)) is None:
         return persons
     scanner, kept = Scanner(model, args.cropped), []
-    vectors = [identities(network, scanner.crop(photos)) for photos in persons]
+    crops = map(scanner.crop, persons)
+    vectors = [identities(network, own, scanner.model.encode(own)) for own in crops]
     for i, (name, photos) in enumerate(zip(names, persons, strict=True)):
         strays, is_one = find_strays(vectors[i], [*vectors[:i], *vectors[i + 1 :]])
         note_left_out({photos[row]: f"seems to show someone other than {name}" for row in strays})

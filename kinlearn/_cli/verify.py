@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator
 
 from .._faces.images import IMAGE_SUFFIXES
 from .._pairs.pairs import object_array, split_number, unpaired
+from .._pairs.photos import share_photo
 from .._reports.wording import CAVEAT
 from .._scoring.parts import ModelParts
 from .._scoring.templates import Persons
@@ -24,6 +25,7 @@ from .common import load_model, note_left_out, persons_photos, split_model, to_j
 from .console import show
 from .wording import Meaning
 
+_ONE_PHOTO = "Both are from one photo, whose light they share. The score allows for that."
 _CLOSER = {
     0: "Across their photos, the child resembles the father more.",
     1: "Across their photos, the child resembles the mother more.",
@@ -61,8 +63,11 @@ def _judge(model: BaseEstimator, names: list[str], args: Namespace) -> _Answer:
     if len(index) == 1:
         meaning = Meaning.of(model, scores[0], of_photos=by_photo[0].mean())
         sentences = meaning.sentences(model, of_persons=len(labels) > len(persons))
+        first, second = (templates[labels == person] for person in index[0])
+        if "origin" in templates and share_photo(first.origin, second.origin, None).all():
+            sentences.insert(-1, _ONE_PHOTO)
         return _Answer(meaning._asdict(), sentences, meaning.probability)
-    probability, closer = float(expit(triple_log_odds(*scores))), closer_parent(*by_photo)
+    probability, closer = float(expit(triple_log_odds(model, *scores))), closer_parent(*by_photo)
     sentences = [f"Probability of kinship with both: {probability:.3f}", _CLOSER[closer], CAVEAT]
     facts: dict[str, object] = {"resembles_more": None if closer is None else TRIPLE[closer]}
     return _Answer(facts, sentences, probability)

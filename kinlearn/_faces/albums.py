@@ -37,10 +37,9 @@ def _cuts(cropping: Cropping, source: Source, options: CropOptions) -> list[Cut]
     stamp, digest = file_stamp(source), file_digest(source)
     keys = [(cropping.key, options, digest, field) for field in Cut._fields]
     if len(known := [row for _, row in disk.read_rows(keys)]) == len(keys):
-        crops, faults, boxes, sizes = known
-        return list(
-            map(Cut, crops, faults.tolist(), *(map(tuple, a.tolist()) for a in (boxes, sizes)))
-        )
+        crops, faults, boxes, sizes, origins = known
+        places = (map(tuple, numbers.tolist()) for numbers in (boxes, sizes))
+        return list(map(Cut, crops, faults.tolist(), *places, origins))
     if list(disk.read_rows(faceless := [(cropping.key, options, digest)])):
         return NO_FACE
     cuts = attempt(cropping.every_face, source, options)

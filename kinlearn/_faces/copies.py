@@ -10,10 +10,10 @@ from scipy.ndimage import gaussian_filter
 from scipy.sparse.csgraph import connected_components
 
 from .._pairs.digests import digests
-from .._pairs.families import chain, find_families, graph_of
+from .._pairs.families import chain, find_families
 from .._pairs.pairs import Pairs, split_number
 from .._pairs.validation import holds_images
-from .._utils.arrays import blocks, lengths, thinned
+from .._utils.arrays import blocks, graph_of, lengths, thinned
 from .._utils.typing import Array
 from .decoding import attempt
 from .face_map import map_faces

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._networks.files import PINS, NetworkFile, pinned_network
+from .._pairs.photos import ORIGIN_SIZE, origin_in
 from .._utils.typing import Array, Source
 from . import cascade, detection
 from .crops import looks_like_crop
@@ -46,6 +47,7 @@ class Cut(NamedTuple):
     fault: str
     box: tuple[int, ...]
     size: tuple[int, int]
+    origin: Array
 
 
 @dataclass(frozen=True)
@@ -81,10 +83,12 @@ class Cropping:
         return sorted(self.find(photo, every=True), key=lambda face: face.landmarks.real.mean())
 
     def __call__(self, source: Source, options: CropOptions) -> Array:
+        """Return one record, with the fields "crop" and "origin"."""
         cut = self.one_face(source, options)
         if cut.fault:
             raise FaceError(cut.fault)
-        return cut.crop
+        fields = [("crop", np.uint8, cut.crop.shape), ("origin", np.float32, ORIGIN_SIZE)]
+        return np.array((cut.crop, cut.origin), fields)
 
     def one_face(self, source: Source, options: CropOptions) -> Cut:
         photo = self.open(source)
@@ -103,6 +107,7 @@ class Cropping:
 
     def _cut(self, photo: Photo, face: Found | None, options: CropOptions) -> Cut:
         box: tuple[int, ...] = (0, 0, *photo.size)
+        origin = np.zeros(ORIGIN_SIZE, np.float32)
         if face is None:
             width = min(photo.size)
             crop = resized(photo.view(width / self.framing.size / 2)[0], self.framing.size)
@@ -112,10 +117,13 @@ class Cropping:
             width = round(abs(side))
             edges = np.array([centre.real, centre.imag] * 2) + np.repeat([-0.5, 0.5], 2) * width
             box = tuple(edges.clip(0, photo.size * 2).round().astype(int).tolist())
+            if not options.is_crop:
+                place = centre.real / photo.size[0], centre.imag / photo.size[1]
+                origin = origin_in(photo.thumbnail, *place)
         fault = ""
         if options.refuse_poor:
             fault = _NEGATIVE if face and face.is_negative else fault_of(crop, width)
-        return Cut(crop, fault, box, photo.size)
+        return Cut(crop, fault, box, photo.size, origin)
 
     def _keeps(self, photo: Photo) -> bool:
         return self.keep_crops and looks_like_crop(photo.image)

@@ -2,17 +2,20 @@
 
 import io
 from collections.abc import Callable
+from itertools import compress
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from PIL import Image, ImageFilter
+from PIL import Image, ImageDraw, ImageFilter
 from xxhash import xxh3_64_intdigest
 
 from .._utils.typing import Array
-from .framing import warp
+from .framing import TEMPLATES, warp
 
 Generator = np.random.Generator
 _RESAMPLINGS = [Image.Resampling[name] for name in ("NEAREST", "BILINEAR", "BICUBIC", "LANCZOS")]
+# The directions of camera shake, in eighths of a turn.
+_SHAKES = (0, 0, 1, 2, 3)
 
 
 def _between(rng: Generator, low: float, high: float) -> float:
@@ -54,7 +57,7 @@ def _blurred(image: Image.Image, rng: Generator) -> Image.Image:
 
 
 def _shaken(image: Image.Image, rng: Generator) -> Image.Image:
-    path = image.width * _between(rng, 0.04, 0.14) * np.exp(0.25j * np.pi * rng.integers(4))
+    path = image.width * _between(rng, 0.04, 0.16) * np.exp(0.25j * np.pi * rng.choice(_SHAKES))
     shifts = np.rint(np.linspace(-0.5, 0.5, 12) * path)
     pixels = np.asarray(image)
     copies = [np.roll(pixels, (int(s.imag), int(s.real)), (0, 1)) for s in shifts]
@@ -92,6 +95,8 @@ def _smoothed(image: Image.Image, rng: Generator) -> Image.Image:
 
 def _banded(image: Image.Image, rng: Generator) -> Image.Image:
     """Leave few tones, as a cheap scan or a GIF does."""
+    if rng.random() < 0.5:
+        return image.quantize(round(_between(rng, 5, 32)), Image.Quantize.FASTOCTREE).convert("RGB")
     step = _between(rng, 10, 50)
     return image.point(lambda value: round(step * round(value / step)))
 
@@ -120,29 +125,65 @@ def _compressed(image: Image.Image, rng: Generator) -> Image.Image:
     return Image.open(file).resize(image.size)
 
 
+def _box(centre: complex, half: complex) -> tuple[float, float, float, float]:
+    first, last = centre - half, centre + half
+    return first.real, first.imag, last.real, last.imag
+
+
+def _sunglasses(draw: ImageDraw.ImageDraw, landmarks: Array, rng: Generator) -> None:
+    left, right = landmarks[:2]
+    span = abs(right - left)
+    half = span * complex(rng.uniform(0.33, 0.52), rng.uniform(0.2, 0.4))
+    colour = (*rng.integers(rng.integers(1, 70), size=3), rng.choice([200, 235, 255, 255]))
+    radius = half.imag * rng.uniform(0.2, 1.5)
+    for eye in (left, right):
+        draw.rounded_rectangle(_box(eye + 0.04j * span, half), radius, colour)
+    draw.rectangle(_box((left + right) / 2 - 0.06j * span, span * (rng.random() + 0.04j)), colour)
+
+
+def _mask(draw: ImageDraw.ImageDraw, landmarks: Array, rng: Generator) -> None:
+    span, nose = abs(landmarks[1] - landmarks[0]), landmarks[2]
+    half = span * complex(rng.uniform(0.8, 1.5), rng.uniform(0.65, 1))
+    top = nose - 1j * span * rng.uniform(-0.1, 0.35)
+    colour = np.clip(rng.choice([20, 180, 230]) + rng.normal(0, 20, 3), 0, 255).astype(int)
+    radius = half.imag * rng.uniform(0, 1.2)
+    draw.rounded_rectangle(_box(top + 1j * half.imag, half), radius, tuple(colour))
+
+
+def _anything(draw: ImageDraw.ImageDraw, landmarks: Array, rng: Generator) -> None:
+    """Cover some part, as a hat, a hand or another head does."""
+    span = abs(landmarks[1] - landmarks[0])
+    centre = landmarks[2] + span * rng.uniform(0.5, 1.8) * 1j ** rng.choice([0, 1, 2, 3, 3])
+    half = span * complex(*rng.uniform(0.4, 1, 2)) * abs(centre - landmarks[2]) / span
+    draw.rounded_rectangle(_box(centre, half), span / 3, tuple(rng.integers(256, size=3)))
+
+
+_COVERS = (_sunglasses, _mask, _anything)
 # In the order in which they befall a photograph.
 _HARMS: tuple[Callable[[Image.Image, Generator], Image.Image], ...] = (
     *(_blurred, _shaken, _shrunk, _smoothed, _toned, _faded, _dusty, _grainy, _banded),
     *(_sharpened, _compressed, _stretched, _trimmed),
 )
-_FURTHER_HARM = 0.08
+_KINDS = (*_COVERS, *_HARMS)
+_FURTHER_KIND = 0.05
 # This share of conditions is harmed at a side in this range, and slightly tilted on the way back.
 _RESAMPLED, _PHOTO_SIDES, _TILT = 0.7, (90, 150), 0.02
 
 
-def degrade(crop: Array, condition: int) -> Array:
+def degrade(crop: Array, condition: int, template: str) -> Array:
     """Return a crop with one or more harms. Crops with one ``condition`` are harmed alike.
 
     A photo is harmed before it is aligned, so the harm is done on another grid of pixels.
     """
     rng, size = np.random.default_rng(condition), len(crop)
-    chosen = rng.random(len(_HARMS)) < _FURTHER_HARM
-    chosen[condition % len(_HARMS)] = True
+    chosen = rng.random(len(_KINDS)) < _FURTHER_KIND
+    chosen[condition % len(_KINDS)] = True
     side = round(_between(rng, *_PHOTO_SIDES)) if rng.random() < _RESAMPLED else size
     image = Image.fromarray(crop).resize((side, side))
-    for harm, applies in zip(_HARMS, chosen, strict=True):
-        if applies:
-            image = harm(image, rng)
+    for cover in compress(_COVERS, chosen):
+        cover(ImageDraw.Draw(image, "RGBA"), side * TEMPLATES[template], rng)
+    for harm in compress(_HARMS, chosen[len(_COVERS) :]):
+        image = harm(image, rng)
     if side == size:
         return np.asarray(image)
     return np.asarray(warp(image, side / 2 * (1 + 1j), side / size * np.exp(_TILT * 1j), size))

@@ -1,12 +1,14 @@
 """From a file, a PIL image or an array to the RGB picture that a viewer would show."""
 
 import math
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from .._pairs.pairs import is_file
+from .._pairs.photos import THUMBNAIL_SIDE
 from .._utils.typing import Array
 from .decoding import FaceError, Shrinkage, decode, upright
 
@@ -26,6 +28,7 @@ _FIRST_VIEW = 960
 # From this side on, smoothing a picture takes as long as searching it. So it is picked from a view
 # that is smooth already, because it may be coarser by this factor.
 _LARGE_SIDE, _COARSER = 1400, 1.5
+_THUMBNAIL_SOURCE = 4 * THUMBNAIL_SIDE
 
 
 def to_uint8(array: Array) -> Array:
@@ -128,6 +131,13 @@ class Photo:
                 view = self.view(_COARSER * step)[0].resize(size, Image.Resampling.NEAREST)
             self._scaled = {side: np.asarray(view)}
         return self._scaled[side]
+
+    @cached_property
+    def thumbnail(self) -> Image.Image:
+        """The whole photo in a small square, the same from whichever view it is made."""
+        view, shrink = self.view(min(self.size) / _THUMBNAIL_SOURCE)
+        whole = (0, 0, self.size[0] / shrink, self.size[1] / shrink)
+        return view.resize((THUMBNAIL_SIDE, THUMBNAIL_SIDE), Image.Resampling.BILINEAR, whole)
 
     def view(self, step: float) -> tuple[Image.Image, int]:
         """Return a view with a pixel for every ``step`` of the photo's, and its shrinkage."""

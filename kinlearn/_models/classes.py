@@ -10,13 +10,13 @@ import sklearn
 from sklearn.base import BaseEstimator
 
 from .._classifiers.normalization.appearance import AppearanceMixture
-from .._classifiers.normalization.normalizer import ScoreNormalizer
+from .._classifiers.normalization.normalizer import LinearMap, ScoreNormalizer, Weights
 from .._classifiers.normalization.quality import QualityOffset
 from .._scoring.calibration import Calibration
 from .._utils.stored import Stored
 
 _OUR_MODULES = ("", ".features", ".preprocessing", ".model_selection")
-RECORDS = (Calibration, ScoreNormalizer, AppearanceMixture, QualityOffset)
+RECORDS = (Calibration, ScoreNormalizer, AppearanceMixture, QualityOffset, LinearMap, Weights)
 _SEARCHES = ("GridSearchCV", "RandomizedSearchCV")
 _SPLITTERS = (
     *("KFold", "StratifiedKFold", "GroupKFold", "StratifiedGroupKFold", "PredefinedSplit"),

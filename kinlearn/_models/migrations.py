@@ -62,7 +62,8 @@ def _classifier_from_2(state: State) -> State:
         looks, allowance = _state(judge)["looks"], _state(judge)["allowance"]
         parts = {
             "appearance": _record("AppearanceMixture", _state(looks)),
-            "quality": allowance and _record("QualityOffset", _state(allowance)),
+            "quality": allowance and _record("QualityOffset", _state(allowance) | {"caution": 1.0}),
+            "pooling_penalty": 0.85,
         }
         state["normalizer_"] = _record("ScoreNormalizer", parts)
     return state
@@ -86,7 +87,11 @@ _FROM_VERSION: dict[int, dict[str, Callable[[State], State]]] = {
         "FaceCropper": _cropper_from_1,
         "FrozenEstimator": _frozen_from_1,
     },
-    2: {"DSMMClassifier": _dsmm_from_2, **dict.fromkeys(_CLASSIFIERS_OF_2, _classifier_from_2)},
+    2: {
+        "DSMMClassifier": _dsmm_from_2,
+        "DeepFeatures": lambda state: {"identity": False, **state},
+        **dict.fromkeys(_CLASSIFIERS_OF_2, _classifier_from_2),
+    },
 }
 
 

@@ -9,8 +9,10 @@ import kinlearn
 
 from .._classifiers.calibrated import CalibratedPipeline, compare_settings
 from .._classifiers.fusion import FusionClassifier
+from .._classifiers.metric import CosineClassifier
 from .._classifiers.ssml import SSMLClassifier
 from .._names import DATASETS, RECIPES, dataset_name
+from .._networks.face_network import SFACE_OUTPUT
 from .._scoring.parts import ModelParts
 from .._utils.parameters import check_option
 from ..features import HOG, LBP, ColorHistogram, DeepFeatures
@@ -55,8 +57,23 @@ def _on_map(*steps: BaseEstimator) -> Pipeline:
 
 
 def _fusion_face() -> Pipeline:
+    tuned = kinlearn.DSMMClassifier(
+        module__backbone="sface",
+        module__dropout=0.0,
+        criterion="contrastive",
+        batch_size=48,
+        max_epochs=3,
+        lr=2e-3,
+        lr_steps=(2,),
+        optimizer__param_groups=[("projection.*", {"lr": 1e-4})],
+        train_split=None,
+    )
     members = {
         "face": _on_map(DeepFeatures("sface", focus=0.5, channels=256)),
+        "tuned": tuned,
+        "outputs": make_pipeline(
+            DeepFeatures("sface", SFACE_OUTPUT, mirror=False), CosineClassifier(normalize="nearest")
+        ),
         "layer2": _on_map(
             DeepFeatures(stages="layer2", size=112, focus=0.75), ChannelWhitening(128)
         ),
@@ -79,7 +96,7 @@ def _plain(recipe: str, dataset: str | None) -> BaseEstimator:
     if recipe.startswith("ssml-paper-"):
         return ssml_paper(recipe.removeprefix("ssml-paper-"))
     if recipe == "ssml-face":
-        return add_cropper(_on_map(DeepFeatures("sface", focus=0.5)))
+        return add_cropper(_on_map(DeepFeatures("sface", focus=0.5, mirror=False, identity=True)))
     descriptor = LBP() if recipe == "ssml-lbp" else HOG()
     return make_pipeline(descriptor, IntraClassWhitening(), SSMLClassifier())
 

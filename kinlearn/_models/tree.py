@@ -20,7 +20,7 @@ from .._utils.typing import Array
 from ..exceptions import MissingModuleError
 from .classes import RECORDS, from_state, known_class, state_of
 
-_MIDDLING, _LARGE = 2**16, 2**20
+_MIDDLING, _LARGE = 2**16, 2**18
 
 
 def _is_torch_class(cls: type) -> bool:
@@ -74,9 +74,10 @@ class Encoder:
             return {"masked": self(array.data), "mask": self(np.ma.getmaskarray(array))}
         if array.dtype == object:
             return {"objects": self(list(array.flat)), "shape": list(array.shape)}
-        if self._rounding and array.dtype in (np.float32, np.float64) and array.ndim == 2:
+        if self._rounding and array.dtype in (np.float32, np.float64) and array.ndim >= 2:
             if array.size >= _LARGE:
-                steps = np.abs(array).max(axis=1, keepdims=True).astype(np.float32) / 127
+                steps = np.abs(array).max(axis=(*range(1, array.ndim),), keepdims=True)
+                steps = np.maximum(steps / 127, np.finfo(np.float32).tiny, dtype=np.float32)
                 return {"rounded": self(np.rint(array / steps).astype(np.int8)), "by": self(steps)}
             if array.size >= _MIDDLING:
                 return {"rounded": self(array.astype(np.float16)), "by": 1.0}

@@ -8,10 +8,11 @@ import numpy as np
 
 from .._solvers.pca import leading_axes, sign_of_largest
 from .._utils.typing import Array
-from .files import NetworkFile
+from .files import TUNED, NetworkFile, Tuning
 from .runtime import session
 
-SFACE_MAP = "conv_14_relu"
+SFACE_MAP, SFACE_OUTPUT = "conv_14_relu", "fc1"
+N_SFACE_OUTPUTS = 128
 _NORM_EPSILON = 2e-5
 
 
@@ -79,10 +80,11 @@ class FaceNetwork:
     layers: tuple[str, ...]
     pixel_range: tuple[float, float]
     mixtures: Array | None = None
+    tuning: Tuning | None = None
 
     def __post_init__(self) -> None:
         known = outline(self.file).layers
-        if unknown := [layer for layer in self.layers if layer not in known]:
+        if unknown := [layer for layer in self.layers if layer.removesuffix(TUNED) not in known]:
             raise ValueError(
                 f"The network has no layer {unknown[0]!r}. Its last ones are {list(known[-12:])}."
             )
@@ -92,7 +94,7 @@ class FaceNetwork:
         pixels = images if outline(self.file).channels_last else images.transpose(0, 3, 1, 2)
         inputs = pixels.astype(np.float32, order="C") * np.float32((high - low) / 255) + low
         inputs = inputs.astype(outline(self.file).dtype, copy=False)
-        runner = session(self.file, (1, *inputs.shape[1:]), self.layers)
+        runner = session(self.file, (1, *inputs.shape[1:]), self.layers, self.tuning)
         name = runner.get_inputs()[0].name
         # Batches are no faster, and many graphs are fixed to one image.
         results = [runner.run(None, {name: face[None]}) for face in inputs]
@@ -100,7 +102,7 @@ class FaceNetwork:
         return list(map(self._mixed, self.layers, maps))
 
     def _mixed(self, layer: str, maps: Array) -> Array:
-        if self.mixtures is None or layer != SFACE_MAP:
+        if self.mixtures is None or layer.removesuffix(TUNED) != SFACE_MAP:
             return maps
         mixed = self.mixtures @ maps.reshape(*maps.shape[:2], -1)
         return mixed.reshape(len(maps), -1, *maps.shape[2:])

@@ -2,17 +2,20 @@
 
 import hashlib
 import os
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from .._pairs.digests import digests
 from .._pairs.pairs import file_stamp
-from .._utils.typing import PathLike
+from .._utils.typing import Array, PathLike
 from .telemetry import HUB_VARIABLE, opt_out
 
 FOLDER_VARIABLE = "KINLEARN_MODELS"
+# After a layer's name, this means the layer as the tuned weights compute it.
+TUNED = "/tuned"
 
 
 class Pin(NamedTuple):
@@ -133,6 +136,19 @@ class NetworkFile:
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """What training added to some of a network's weights, by their names in its graph."""
+
+    digest: str
+    changes: Mapping[str, Array] = field(repr=False, compare=False)
+
+    @classmethod
+    def of(cls, changes: Mapping[str, Array]) -> Self:
+        parts = (name.encode() + digests(change[None])[0] for name, change in changes.items())
+        return cls(hashlib.sha256(b"".join(parts)).hexdigest(), changes)
 
 
 @lru_cache(maxsize=4)

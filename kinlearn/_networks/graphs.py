@@ -1,6 +1,7 @@
 """Rewriting published ONNX graphs so that ONNX Runtime runs them, and runs them fast."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from google.protobuf.message import DecodeError
 from onnx import helper, numpy_helper
 
 from .._utils.typing import Array
-from .files import NetworkFile
+from .files import TUNED, NetworkFile, Tuning
 
 # Before this version of the format, every weight had to be listed as an input.
 _WEIGHTS_APART_FROM_INPUTS = 4
@@ -65,13 +66,33 @@ def parse(file: NetworkFile) -> onnx.ModelProto:
     return model
 
 
-def plain_model(file: NetworkFile, outputs: Sequence[str] | None = None) -> onnx.ModelProto:
+def _tuned_branch(
+    nodes: list[onnx.NodeProto], weights: dict[str, Array], changes: Mapping[str, Array]
+) -> list[onnx.NodeProto]:
+    """Add the changed weights, and return a copy of each node that depends on one of them."""
+    if unknown := sorted(changes.keys() - weights.keys()):
+        raise ValueError(f"The network has no weights named {unknown[0]!r}.")
+    weights |= {name + TUNED: weights[name] + change for name, change in changes.items()}
+    changed, copies = set(changes), []
+    for node in nodes:
+        if changed.intersection(node.input):
+            changed.update(node.output)
+            copies.append(copy := deepcopy(node))
+            copy.name += TUNED
+            for names in (copy.input, copy.output):
+                names[:] = [name + TUNED * (name in changed) for name in names]
+    return copies
+
+
+def plain_model(
+    file: NetworkFile, outputs: Sequence[str] | None = None, tuning: Tuning | None = None
+) -> onnx.ModelProto:
     """Return the part of a network that gives ``outputs``, with its weights as floats."""
     model = parse(file)
     graph, weights = model.graph, weights_of(model)
     outputs = outputs or [value.name for value in graph.output]
     nodes = []
-    for node in _needed(graph.node, outputs):
+    for node in _needed(graph.node, [name.removesuffix(TUNED) for name in outputs]):
         known = [weights[name] for name in node.input if name in weights]
         is_constant = len(known) == len(node.input)
         if is_constant and node.op_type == "DequantizeLinear" and _is_in_blocks(node):
@@ -80,6 +101,8 @@ def plain_model(file: NetworkFile, outputs: Sequence[str] | None = None) -> onnx
             weights[node.output[0]] = known[0].reshape(known[1])
         else:
             nodes.append(node)
+    if tuning is not None:
+        nodes = _needed(nodes + _tuned_branch(nodes, weights, tuning.changes), outputs)
     used = sorted({name for node in nodes for name in node.input} & weights.keys())
     _replace(graph.node, nodes)
     _replace(graph.initializer, [numpy_helper.from_array(weights[name], name) for name in used])

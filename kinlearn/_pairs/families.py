@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 from scipy.sparse import csgraph
 
+from .._utils.arrays import graph_of
 from .._utils.typing import Array
 from .pairs import Pairs
 
@@ -22,10 +22,6 @@ def label_codes(labels: Any) -> Array:
     """Give equal labels one number, counting in order of first appearance."""
     labels = np.asarray(labels)
     return in_order_of_use(labels.astype(str) if labels.dtype == object else labels)[1]
-
-
-def graph_of(edges: Array, n_nodes: int) -> sparse.csr_matrix:
-    return sparse.csr_matrix((np.ones(len(edges), dtype=bool), edges.T), shape=(n_nodes, n_nodes))
 
 
 def chain(members: Array, labels: Any) -> Array:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.sparse import csgraph
 
+from .._utils.arrays import graph_of
 from .._utils.typing import Array, Split
-from .families import graph_of
 
 # A group of linked families stays whole if it overfills a fold by no more than this share.
 _SLACK = 0.08

@@ -4,9 +4,11 @@ An estimator is not told whether its output is for a score or for a user, but th
 it. The fingerprints are kept beside the estimator, so that no pickle or model file holds them.
 """
 
+import os
+import re
 import traceback
 import warnings
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -14,9 +16,10 @@ import numpy as np
 
 from ..exceptions import LeakageWarning
 from .digests import digests, file_digest
-from .pairs import Pairs
+from .pairs import Pairs, is_file
 
 _SCORING_FUNCTIONS = ("score", "cross_val_predict")
+_FAMILY_FOLDER = re.compile(r"\b(F\d{4})[/\\]+MID\d")
 
 
 class _Fingerprint(NamedTuple):
@@ -67,6 +70,25 @@ def warn_if_scored_on_training(estimator: object, pairs: Pairs) -> None:
         warnings.warn(
             "The model is scored on faces that it was fitted on, so the score is too high. Split "
             "by family, with cv=KinshipKFold() or kinship_train_test_split.",
+            LeakageWarning,
+            stacklevel=2,
+        )
+
+
+def warn_if_learned_on(steps: Iterable[object], pairs: Pairs) -> None:
+    """Warn if labels, or folders like F0001/MID1, name families that tuned weights have seen."""
+    learned = {name for step in steps for name in getattr(step, "learned_on", ())}
+    if not learned:
+        return
+    names = set() if pairs.families is None else set(np.unique(pairs.families.astype(str)).tolist())
+    if pairs.faces.dtype == object:
+        paths = "\n".join(map(os.fsdecode, filter(is_file, pairs.faces)))
+        names.update(_FAMILY_FOLDER.findall(paths))
+    if seen := sorted(names & learned):
+        warnings.warn(
+            f"The model's weights were learned on {len(seen)} of these families, such as "
+            f"{seen[0]}, so it scores them better than new ones. It has seen RFIW's training "
+            "families, many of which are in other editions of FIW.",
             LeakageWarning,
             stacklevel=2,
         )

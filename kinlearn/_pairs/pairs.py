@@ -4,7 +4,7 @@ import os
 import re
 import sys
 import traceback
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import islice
 from typing import Any, TypeGuard
 
@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from PIL import Image
 
 from .._utils.typing import Array, PathLike, Source
+from .photos import labelled_origins
 
 
 class CropPath(str):
@@ -142,6 +143,9 @@ class Pairs:
            [4., 5.]])
     """
 
+    # What steps have found out about each face, besides what they pass on as ``faces``.
+    _extras: Mapping[str, Array] = {}
+
     def __init__(
         self,
         faces: "FacesLike | Sequence[Source | ArrayLike]",
@@ -187,15 +191,34 @@ class Pairs:
         """Return the same pairs over another representation of the faces."""
         if len(faces) != len(self.faces):
             raise ValueError(f"Got {len(faces)} rows for {len(self.faces)} faces.")
-        return Pairs(faces, self.index, self.families, cropped=self.cropped)
+        return self._changed(faces=faces)
 
     def with_index(self, index: ArrayLike) -> "Pairs":
         """Return other pairs of the same faces."""
-        return Pairs(self.faces, index, self.families, cropped=self.cropped)
+        return self._changed(index=index)
 
     def with_families(self, families: ArrayLike | None) -> "Pairs":
         """Return the same pairs, with these labels for the faces' families."""
-        return Pairs(self.faces, self.index, families, cropped=self.cropped)
+        return self._changed(families=families)
+
+    def with_photos(self, photos: ArrayLike) -> "Pairs":
+        """Return the same pairs, with a label for the photograph that each face was cut from.
+
+        A model with ``look_alikes`` then allows for a shared photo in crops, as it does by itself
+        in whole photos.
+        """
+        if np.shape(photos) != (len(self.faces),):
+            raise ValueError(f"photos must hold one label for each of the {len(self.faces)} faces.")
+        return self._with_extras(origin=labelled_origins(photos))
+
+    def _with_extras(self, **extras: Array) -> "Pairs":
+        return self._changed(extras={**self._extras, **extras})
+
+    def _changed(self, extras: Mapping[str, Array] | None = None, **parts: Any) -> "Pairs":
+        own = {name: getattr(self, name) for name in ("faces", "index", "families", "cropped")}
+        pairs = Pairs(**own | parts)
+        pairs._extras = self._extras if extras is None else extras
+        return pairs
 
     def __len__(self) -> int:
         return len(self.index)
@@ -214,7 +237,9 @@ class Pairs:
         if used.all():
             return self.with_index(index)
         families = None if self.families is None else self.families[used]
-        return Pairs(self.faces[used], (np.cumsum(used) - 1)[index], families, cropped=self.cropped)
+        extras = {name: values[used] for name, values in self._extras.items()}
+        index = (np.cumsum(used) - 1)[index]
+        return self._changed(extras, faces=self.faces[used], index=index, families=families)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         if copy is False:
@@ -227,8 +252,7 @@ class Pairs:
         return {**vars(self), "stamps": [file_stamp(path) for path in files]}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.faces, self.index, self.families = state["faces"], state["index"], state["families"]
-        self.cropped = state["cropped"]
+        vars(self).update({name: value for name, value in state.items() if name != "stamps"})
 
     def __repr__(self) -> str:
         return f"<Pairs: {len(self)} pairs of {len(self.faces)} faces, shape {self.shape}>"

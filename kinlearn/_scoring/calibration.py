@@ -15,8 +15,22 @@ _CAUTION = 2.0
 _UNTESTED_SPREAD = 0.1
 
 
+def caution(n_families: int) -> float:
+    """Return the ridge for a logistic fit on the scores of this many families."""
+    return _CAUTION / n_families**2
+
+
+def supported_log_odds(n_families: int) -> float:
+    """Return the largest log-odds that a test on this many families can bear out.
+
+    They make half as many independent pairs of strangers. After ``n`` trials without an error,
+    the odds are ``n + 1`` to 1 (Laplace's rule of succession).
+    """
+    return float(np.log1p(n_families / 2))
+
+
 class Calibration(NamedTuple):
-    """The log-odds are ``slope * (similarity - threshold)``.
+    """The log-odds are ``slope * (similarity - threshold)``, bent to stay within ``limit``.
 
     ``strangers`` and ``relatives`` are quantiles of held-out similarities, if any were measured.
     Above ``same_person``, two faces are more likely one person than two.
@@ -27,6 +41,7 @@ class Calibration(NamedTuple):
     strangers: Array = _UNKNOWN
     relatives: Array = _UNKNOWN
     same_person: float = np.inf
+    limit: float = np.inf
 
     @classmethod
     def fit(
@@ -38,13 +53,15 @@ class Calibration(NamedTuple):
     @classmethod
     def held_out(cls, similarity: Array, kin: Array, n_families: int) -> "Calibration":
         """Fit to families that the model has not seen, with more caution the fewer they are."""
-        return cls.fit(similarity, kin, _CAUTION / n_families**2).with_rates(similarity, kin)
+        found = cls.fit(similarity, kin, caution(n_families))
+        return found.with_rates(similarity, kin)._replace(limit=supported_log_odds(n_families))
 
     @classmethod
     def untested(cls, similarity: Array, kin: Array) -> Self:
         """Keep the order of the training scores, and claim next to nothing."""
         middle = float(similarity[kin].mean() + similarity[~kin].mean()) / 2
-        return cls(_UNTESTED_SPREAD / max(float(similarity.std()), 1e-6), middle)
+        slope = _UNTESTED_SPREAD / max(float(similarity.std()), 1e-6)
+        return cls(slope, middle, limit=supported_log_odds(2))
 
     def with_rates(self, similarity: Array, kin: Array) -> "Calibration":
         strangers, relatives = (np.quantile(similarity[rows], _SHARES) for rows in (~kin, kin))
@@ -65,14 +82,25 @@ class Calibration(NamedTuple):
     def for_log_odds(self) -> "Calibration":
         """Return the same calibration, for similarities that are this one's log-odds."""
         strangers, relatives = self.log_odds(self.strangers), self.log_odds(self.relatives)
-        same_person = self.slope * (self.same_person - self.threshold)
+        same_person = self.same_person
+        if np.isfinite(same_person):
+            same_person = float(self.log_odds(np.asarray(same_person)))
         return Calibration(1.0, 0.0, strangers, relatives, same_person)
 
-    def log_odds(self, similarity: Array) -> Array:
-        return self.slope * (similarity - self.threshold)
+    def log_odds(self, similarity: Array, noise: Array | float = 1.0) -> Array:
+        """``noise`` is below 1 for a score that is surer than those of single photos."""
+        return self.bounded(self.slope * (similarity - self.threshold) / noise)
+
+    def bounded(self, log_odds: Array) -> Array:
+        """Keep the order of log-odds, and those that are small, but stay within the limit."""
+        if np.isinf(self.limit):
+            return log_odds
+        return log_odds / np.sqrt(np.hypot(1, np.square(log_odds / self.limit, dtype=float)))
 
     def similarity(self, log_odds: Array | float) -> Array:
-        return np.asarray(log_odds) / self.slope + self.threshold
+        """Undo ``log_odds``. Those past the limit are out of every similarity's reach."""
+        room = np.maximum(1 - (np.asarray(log_odds) / self.limit) ** 4, np.finfo(float).tiny)
+        return log_odds / room**0.25 / self.slope + self.threshold
 
     def rates(self, log_odds: Array | float) -> tuple[Array, Array]:
         """Return the shares of strangers and of relatives that score at least this high."""

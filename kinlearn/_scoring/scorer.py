@@ -4,6 +4,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
@@ -17,7 +18,7 @@ from .._utils.typing import Array
 from .calibration import Calibration
 from .templates import Persons, Templates
 
-_PAIRS_AT_ONCE, _SCORES_AT_ONCE = 2**16, 2**23
+_PAIRS_AT_ONCE, _SCORES_AT_ONCE, _PERSON_PAIRS_AT_ONCE = 2**16, 2**23, 20_000
 # Averaging takes out the noise of single photos, so two persons' log-odds are divided by a power of
 # each one's agreement. Both powers were fitted on RFIW's validation families.
 _POWER_FOR_POOLED, _POWER_FOR_AVERAGED = 0.43, 0.6
@@ -133,24 +134,38 @@ class PairScorer(Stored):
             )
         return means / persons.sizes[:, None]
 
-    def _persons_log_odds(
-        self, persons: Persons, index: Array | None = None, shift: Array | float = 0.0
-    ) -> Array:
-        """Return the log-odds of the pairs of persons in ``index``, or of all against all.
+    def _to_different_photos(self, persons: Persons, index: Array | None, *, pooled: bool) -> Array:
+        """Return what takes persons' mean similarity to that of their faces in different photos.
 
-        ``shift`` is added to the mean similarity of their faces.
+        Two faces of one photo share its light, so such pairs count only where there are no others.
         """
-        if (pooled := self._pool(persons)) is not None:
+        sharing, faces, n = persons.sharing(), persons.templates, len(persons.sizes)
+        if index is not None:
+            sharing = sharing[np.isin(sharing @ (n, 1), index @ (n, 1))]
+        # A mean face is from no photo, so its score lacks the allowance for a shared one.
+        unplaced, shifts = faces.without("origin") if pooled else faces, np.zeros(len(sharing))
+        for rows in blocks(len(sharing), _PERSON_PAIRS_AT_ONCE):
+            pairs, row = persons.face_pairs(sharing[rows])
+            is_apart = np.not_equal(*np.asarray(persons.photos)[pairs.T])
+            counts = is_apart | (np.bincount(row, is_apart) == 0)[row]
+            wanted = np.bincount(row, counts * self.compare(faces, faces, pairs))
+            usual = np.bincount(row, self.compare(unplaced, unplaced, pairs))
+            shifts[rows] = wanted / np.bincount(row, counts) - usual / np.bincount(row)
+        table = sparse.csr_array((shifts, sharing.T), (n, n))
+        return table.toarray() if index is None else table[index[:, 0], index[:, 1]]
+
+    def _persons_log_odds(self, persons: Persons, index: Array | None = None) -> Array:
+        """Return the log-odds of the pairs of persons in ``index``, or of all against all."""
+        pooled = self._pool(persons)
+        shift = self._to_different_photos(persons, index, pooled=pooled is not None)
+        if pooled is not None:
             # A pooled embedding is scaled up to the length of a single face's.
             lengths = np.multiply(*sides_of(persons.agreement, persons.agreement, index)) ** 0.5
-            similarity, power = (
-                self.compare(pooled, pooled, index) + shift / lengths,
-                _POWER_FOR_POOLED,
-            )
+            similarity = self.compare(pooled, pooled, index) + shift / lengths
         else:
-            similarity, power = self._mean_similarity(persons, index) + shift, _POWER_FOR_AVERAGED
-        first, second = sides_of(persons.agreement**power, persons.agreement**power, index)
-        return self._calibration.log_odds(similarity) / first / second
+            similarity = self._mean_similarity(persons, index) + shift
+        noise = persons.agreement ** (_POWER_FOR_AVERAGED if pooled is None else _POWER_FOR_POOLED)
+        return self._calibration.log_odds(similarity, np.multiply(*sides_of(noise, noise, index)))
 
 
 class PairClassifier(PairScorer, ClassifierMixin, BaseEstimator):

@@ -8,11 +8,14 @@ import numpy as np
 from scipy import sparse
 
 from .._pairs.pairs import join_faces
+from .._pairs.photos import photo_labels
 from .._utils.arrays import unit_length
 from .._utils.typing import Array
 
 # Photos that agree less than this are more likely of several persons than informative.
 _LEAST_AGREEMENT = 0.25
+# Pairs from one photo hardly move two persons' score if they are a smaller share of their pairs.
+_NEGLIGIBLE_SHARE = 0.02
 
 
 class Templates:
@@ -59,6 +62,10 @@ class Templates:
         """Return the same templates, with other values in some fields."""
         return Templates(**self._derived | self._stored | fields)
 
+    def without(self, name: str) -> "Templates":
+        """Return the same templates without a field, if they have it."""
+        return Templates(**{k: v for k, v in (self._derived | self._stored).items() if k != name})
+
     @staticmethod
     def concatenate(parts: Sequence["Templates"]) -> "Templates":
         """Join templates that one classifier made."""
@@ -72,9 +79,13 @@ class Templates:
 
 
 class Persons:
-    """Templates that are grouped by ``labels``, which number the persons from 0."""
+    """Templates that are grouped by ``labels``, which number the persons from 0.
 
-    def __init__(self, templates: Templates, labels: Array) -> None:
+    ``photos`` numbers each face's photo, for templates that do not know their own ``origin``.
+    """
+
+    def __init__(self, templates: Templates, labels: Array, photos: Array | None = None) -> None:
+        self.photos = photo_labels(templates.origin) if "origin" in templates else photos
         self.templates, self.labels, self.sizes = templates, labels, np.bincount(labels)
         # Its product with a row for each face gives the mean row of each person.
         self.averaging = sparse.csr_array((1 / self.sizes[labels], (labels, range(len(labels)))))
@@ -86,6 +97,16 @@ class Persons:
             return np.ones(len(self.sizes))
         agreement = np.square(self.averaging @ unit_length(self.templates.embedding)).sum(axis=1)
         return np.where(self.sizes > 1, np.maximum(agreement, _LEAST_AGREEMENT), 1)
+
+    def sharing(self) -> Array:
+        """Return the pairs of persons of whose pairs of faces a fair share are from one photo."""
+        if self.photos is None:
+            return np.empty((0, 2), np.intp)
+        appearances = sparse.csr_array((np.ones(len(self.labels)), (self.labels, self.photos)))
+        shared = (appearances @ appearances.T).tocoo()
+        share = shared.data / self.sizes[shared.row] / self.sizes[shared.col]
+        matters = (shared.row != shared.col) & (share >= _NEGLIGIBLE_SHARE)
+        return np.column_stack([shared.row, shared.col])[matters]
 
     def face_pairs(self, index: Array) -> tuple[Array, Array]:
         """Return every pair of faces of these pairs of persons, and its row in ``index``."""

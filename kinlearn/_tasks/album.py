@@ -22,7 +22,7 @@ from ..datasets._base import first_few
 from ..datasets._people import NOBODY, names_by_row, read_people, write_people
 from .album_page import write_album_page
 from .grouping import group_faces
-from .persons import across_photos, likeliest
+from .persons import likeliest
 from .scanning import Scan, Scanner, album_photos, photo_numbers
 
 MAX_PERSONS = 4000
@@ -74,8 +74,8 @@ class Album:
         kept = self.persons >= 0
         if not kept.any():
             raise ValueError("Every face in the album is marked as nobody.")
-        persons = Persons(scan.templates[kept], self.persons[kept])
-        self.log_odds = across_photos(scorer, persons, photos[kept])
+        persons = Persons(scan.templates[kept], self.persons[kept], photos[kept])
+        self.log_odds = scorer._persons_log_odds(persons)
         self._photos, self._named, self._thumbnails = photos, named, scan.thumbnails
         self._calibration = scorer._calibration
 

@@ -7,10 +7,11 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import squareform
 from sklearn.base import BaseEstimator
 
-from .._pairs.families import graph_of, label_codes
+from .._pairs.families import label_codes
 from .._pairs.pairs import Pairs
 from .._scoring.parts import ModelParts
-from .._utils.arrays import blocks, count_parts, unit_length
+from .._scoring.templates import Templates
+from .._utils.arrays import blocks, count_parts, graph_of, unit_length
 from .._utils.typing import Array
 from ..features import DeepFeatures
 
@@ -34,8 +35,10 @@ def identity_network(model: BaseEstimator) -> DeepFeatures | None:
     return None
 
 
-def identities(network: DeepFeatures, crops: Pairs) -> Array:
-    return unit_length(network.transform(crops).faces, np.float32)
+def identities(network: DeepFeatures, crops: Pairs, templates: Templates) -> Array:
+    """Return SFace's outputs at length 1. That takes a further pass if the templates lack them."""
+    outputs = templates.outputs if "outputs" in templates else network.transform(crops).faces
+    return unit_length(outputs, np.float32)
 
 
 class _Groups:

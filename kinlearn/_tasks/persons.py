@@ -3,21 +3,14 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_consistent_length
 
 from .._pairs.families import label_codes
 from .._pairs.pairs import FacesLike, face_list, is_encoded, join_faces, unpaired
 from .._scoring.parts import ModelParts
-from .._scoring.scorer import PairScorer
 from .._scoring.templates import Persons
-from .._utils.arrays import all_pairs, blocks
 from .._utils.typing import Array
-
-# Pairs from one photo hardly move two persons' score if they are a smaller share of their pairs.
-_NEGLIGIBLE_SHARE = 0.02
-_PERSON_PAIRS_AT_ONCE = 20_000
 
 
 def score_persons(
@@ -30,7 +23,8 @@ def score_persons(
     """Score pairs of persons, each of whom is given by one or more photos.
 
     Each person's photos are averaged. The result is made surer by as much as those photos differ
-    from each other, so that copies of one photo add nothing.
+    from each other, so that copies of one photo add nothing. With ``look_alikes``, two faces of one
+    photo count only where the persons have no other pair.
 
     Parameters
     ----------
@@ -69,38 +63,6 @@ def score_persons(
     model = ModelParts(estimator)
     templates = model.encode(unpaired(join_faces(*groups), cropped=cropped))
     return model.scorer._persons_log_odds(Persons(templates, labels), index)
-
-
-def _sharing(persons: Persons, photos: Array) -> Array:
-    """Return the pairs of persons of whose pairs of faces some, but not all, share a photo."""
-    appearances = sparse.csr_array((np.ones(len(photos)), (persons.labels, photos)))
-    shared = (appearances @ appearances.T).tocoo()
-    share = shared.data / persons.sizes[shared.row] / persons.sizes[shared.col]
-    matters = (shared.row != shared.col) & (share >= _NEGLIGIBLE_SHARE) & (share < 1)
-    return np.column_stack([shared.row, shared.col])[matters]
-
-
-def across_photos(
-    scorer: PairScorer, persons: Persons, photos: Array, *, only_first: bool = False
-) -> Array:
-    """Score all persons against all, or only the first of them, by their different photos.
-
-    Two faces of one photo share its light, so such pairs count only where there are no others.
-    """
-    n_persons, sharing = len(persons.sizes), _sharing(persons, photos)
-    shift = np.zeros((1 if only_first else n_persons, n_persons))
-    sharing = sharing[sharing[:, 0] < len(shift)]
-    for rows in blocks(len(sharing), _PERSON_PAIRS_AT_ONCE):
-        pairs, row = persons.face_pairs(sharing[rows])
-        scores = scorer.compare(persons.templates, persons.templates, pairs)
-        is_apart = photos[pairs[:, 0]] != photos[pairs[:, 1]]
-        apart, mean = (
-            np.bincount(row, w * scores) / np.bincount(row, w) for w in (is_apart, row >= 0)
-        )
-        shift[sharing[rows, 0], sharing[rows, 1]] = apart - mean
-    if only_first:
-        return scorer._persons_log_odds(persons, all_pairs(1, n_persons), shift[0])[None]
-    return scorer._persons_log_odds(persons, shift=shift)
 
 
 def likeliest(log_odds: Array, person: int, count: int) -> Array:

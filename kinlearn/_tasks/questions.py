@@ -16,7 +16,7 @@ def _probabilities(model: BaseEstimator, faces: Array, rows: Array, cropped: boo
     if rows.shape[1] == 2:
         return model.predict_proba(Pairs(faces, rows, cropped=cropped))[:, 1]
     pairs = Pairs(faces, np.vstack([rows[:, [0, 2]], rows[:, [1, 2]]]), cropped=cropped)
-    return expit(triple_log_odds(*log_odds(model, pairs).reshape(2, -1)))
+    return expit(triple_log_odds(model, *log_odds(model, pairs).reshape(2, -1)))
 
 
 def answer(model: BaseEstimator, asked: Questions, cropped: bool) -> tuple[Array, dict[int, str]]:

@@ -104,10 +104,11 @@ class Scanner:
         usable = self._usable(photos, left_out)
         while block := list(islice(usable, _FACES_AT_ONCE)):
             crops = unpaired(np.stack([cut.crop for *_, cut in block]), cropped=True)
+            crops = crops._with_extras(origin=np.stack([cut.origin for *_, cut in block]))
             faces += [Face(name, cut.box) for _, name, cut in block]
             places.append(np.array([(row, *cut.size) for row, _, cut in block]))
             templates.append(self.model.encode(crops))
-            vectors += [identities(self.network, crops)] if self.network else []
+            vectors += [identities(self.network, crops, templates[-1])] if self.network else []
             pictures += map(_thumbnail, crops.faces) if thumbnails else []
         if not faces:
             return None

@@ -10,10 +10,11 @@ from sklearn.utils import check_scalar
 from .._pairs.families import label_codes
 from .._pairs.pairs import FacesLike, as_faces, is_encoded
 from .._scoring.templates import Persons, Templates
+from .._utils.arrays import all_pairs
 from .._utils.typing import Array, Source
 from .._utils.workers import beside_workers, using_workers
 from .grouping import group_faces, identities
-from .persons import across_photos, likeliest
+from .persons import likeliest
 from .scanning import Face, Scan, Scanner, album_photos, photo_numbers
 
 
@@ -118,12 +119,13 @@ def search_album(
     is_known = np.append(np.ones(n_probes, dtype=bool), is_probe)
     labels = label_codes(np.where(is_known, 0, np.arange(len(photo))))
     if scanner.network is not None and scan.identities is not None:
-        vectors = np.vstack([identities(scanner.network, crops), scan.identities])
+        vectors = np.vstack([identities(scanner.network, crops, ours), scan.identities])
         labels = group_faces(vectors, photo, labels, is_known)
     person = labels[n_probes:]
     is_scored = np.append(is_known[:n_probes], ~is_probe)
-    persons = Persons(Templates.concatenate([ours, scan.templates])[is_scored], labels[is_scored])
-    scores = across_photos(scanner.model.scorer, persons, photo[is_scored], only_first=True)
+    templates = Templates.concatenate([ours, scan.templates])[is_scored]
+    persons = Persons(templates, labels[is_scored], photo[is_scored])
+    scores = scanner.model.scorer._persons_log_odds(persons, all_pairs(1, len(persons.sizes)))[None]
 
     matches = []
     for number in likeliest(scores, 0, k):

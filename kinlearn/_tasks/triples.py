@@ -6,7 +6,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_consistent_length
 
 from .._pairs.pairs import FacesLike, Pairs, face_list, join_faces
-from .._scoring.parts import log_odds
+from .._scoring.parts import ModelParts, log_odds
 from .._utils.typing import Array
 
 # Two parents tell more than one, but less than twice as much, since they share their ancestry and
@@ -15,8 +15,11 @@ _BOTH_PARENTS = 1.5
 _SURENESS = 0.975
 
 
-def triple_log_odds(father: Array, mother: Array) -> Array:
-    return _BOTH_PARENTS * join_parents(father, mother)
+def triple_log_odds(model: BaseEstimator, father: Array, mother: Array) -> Array:
+    """Join the log-odds of a child's two pairs, within the model's own limit."""
+    calibration = ModelParts(model).scorer._calibration
+    mean = calibration.similarity(join_parents(father, mother))
+    return calibration.log_odds(mean, 1 / _BOTH_PARENTS)
 
 
 def closer_parent(father: Array, mother: Array) -> int | None:
@@ -84,5 +87,5 @@ def score_triples(
     father, mother, child = np.arange(3 * len(groups[0])).reshape(3, -1)
     index = np.column_stack([np.concatenate([father, mother]), np.tile(child, 2)])
     pairs = Pairs(join_faces(*groups), index, cropped=cropped)
-    join = triple_log_odds if calibrated else join_parents
-    return join(*log_odds(estimator, pairs).reshape(2, -1))
+    both = log_odds(estimator, pairs).reshape(2, -1)
+    return triple_log_odds(estimator, *both) if calibrated else join_parents(*both)

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
+from scipy import sparse
 
 from .typing import Array
 
@@ -67,8 +68,12 @@ def lengths(vectors: Array) -> Array:
 def paired_dot(left: Array, right: Array, index: Array) -> Array:
     """Return ``left[i] @ right[j]`` for each row ``(i, j)``, in bounded memory."""
     left, right = np.ascontiguousarray(left), np.ascontiguousarray(right)
-    chunks = (index[rows].T for rows in blocks(len(index), TILE // left.shape[1]))
+    chunks = (index[rows].T for rows in blocks(len(index), TILE // max(left.shape[1], 1)))
     return np.concatenate([np.vecdot(left.take(a, 0), right.take(b, 0)) for a, b in chunks])
+
+
+def graph_of(edges: Array, n_nodes: int) -> sparse.csr_matrix:
+    return sparse.csr_matrix((np.ones(len(edges), dtype=bool), edges.T), shape=(n_nodes, n_nodes))
 
 
 def all_pairs(n_first: int, n_second: int) -> Array:

@@ -2,26 +2,34 @@
 
 import os
 import warnings
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from contextlib import nullcontext
 from functools import partial
 from numbers import Integral
 from typing import Any, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_scalar
 
 from .._faces.crops import map_crops
 from .._faces.framing import ARCFACE, KINFACEW, MAX_SIZE, Framing
-from .._networks.face_network import SFACE_MAP, FaceNetwork, channel_mixtures, outline
-from .._networks.files import NetworkFile, pinned_network, read_network
+from .._networks.face_network import (
+    N_SFACE_OUTPUTS,
+    SFACE_MAP,
+    SFACE_OUTPUT,
+    FaceNetwork,
+    channel_mixtures,
+    outline,
+)
+from .._networks.files import TUNED, NetworkFile, Tuning, pinned_network, read_network
 from .._networks.pooling import Network, Pooling, extract
 from .._pairs.digests import digests
 from .._pairs.pairs import Pairs, PairsLike, is_file
 from .._pairs.steps import ImageTransformer
 from .._utils.extras import require_extra
 from .._utils.parameters import check_number, check_option
-from .._utils.typing import Array, PathLike
+from .._utils.typing import Array
 
 _ONNX_FACES_AT_ONCE, _TORCH_FACES_AT_ONCE, _PIXELS_AT_ONCE = 4, 32, 2**18
 _DEFAULT_STAGES = {"resnet18": "layer1", "dinov2-small": "block12"}
@@ -47,8 +55,10 @@ class DeepFeatures(ImageTransformer):
         ResNet-18, "stem" and "layer1" (the default) to "layer4". For DINOv2, "block1" to
         "block12" (the default). For your own network, any value in its graph or any of its
         submodules, and by default its output.
-    weights : "pretrained" or path, default="pretrained"
-        For ResNet-18 and DINOv2, the published weights or a local file.
+    weights : "pretrained", path or dict, default="pretrained"
+        For ResNet-18 and DINOv2, the published weights or a local file. For SFace's last map, a
+        dict of the "changes" that tuning made to its weights and the "families" that it saw, as
+        in the pretrained model.
     size : int, default=None
         The side to which faces are resized. None means an ONNX graph's own, and otherwise 64.
         DINOv2 works in patches of 14 pixels.
@@ -67,6 +77,9 @@ class DeepFeatures(ImageTransformer):
     channels : int or None, default=128
         For "sface", the 1,024 channels of its last map are reduced to this many mixtures: those
         that its output layer reads most strongly. None keeps the channels as they are.
+    identity : bool, default=False
+        For "sface", also keep its outputs, which tell who a face is. They are no part of the
+        features, but a pipeline with ``look_alikes`` compares them, and albums group faces by them.
     pixel_range : (float, float), default=None
         What an ONNX network wants for black and white. None means the usual (-1, 1), and
         (0, 255) for SFace, which scales by itself.
@@ -101,7 +114,7 @@ class DeepFeatures(ImageTransformer):
         network: Any = "resnet18",
         stages: str | Sequence[str] | None = None,
         *,
-        weights: PathLike = "pretrained",
+        weights: Any = "pretrained",
         size: int | None = None,
         grid: int | None = None,
         pooling: str = "mean",
@@ -109,6 +122,7 @@ class DeepFeatures(ImageTransformer):
         focus: float = 0.0,
         mirror: bool = True,
         channels: int | None = 128,
+        identity: bool = False,
         pixel_range: tuple[float, float] | None = None,
         device: str = "auto",
         n_jobs: int | None = None,
@@ -123,6 +137,7 @@ class DeepFeatures(ImageTransformer):
         self.focus = focus
         self.mirror = mirror
         self.channels = channels
+        self.identity = identity
         self.pixel_range = pixel_range
         self.device = device
         self.n_jobs = n_jobs
@@ -139,6 +154,11 @@ class DeepFeatures(ImageTransformer):
     def outside_weights(self) -> bool:
         """Whether the features rest on weights that were learned elsewhere, which they do."""
         return True
+
+    @property
+    def learned_on(self) -> Sequence[str]:
+        """The labels of the families that the weights were tuned on, if they were."""
+        return self.weights.get("families", ()) if self._is_tuned else ()
 
     def fit(self, X: PairsLike, y: ArrayLike | None = None) -> Self:
         """Load the weights. Nothing is learned from ``X``."""
@@ -163,6 +183,14 @@ class DeepFeatures(ImageTransformer):
         if is_file(self.network):
             return self.network not in _DEFAULT_STAGES
         return isinstance(self.network, NetworkFile)
+
+    @property
+    def _is_tuned(self) -> bool:
+        return self.network == "sface" and isinstance(self.weights, Mapping)
+
+    @property
+    def _keeps_outputs(self) -> bool:
+        return self.network == "sface" and self.identity
 
     def _load_graph(self) -> NetworkFile:
         if isinstance(self.network, NetworkFile):
@@ -203,7 +231,7 @@ class DeepFeatures(ImageTransformer):
         """Point out each setting that this kind of network would ignore."""
         is_built_in = isinstance(self.network, str) and not self._is_onnx
         ignored = {
-            "weights": self.weights != "pretrained" and not is_built_in,
+            "weights": self.weights != "pretrained" and not (is_built_in or self._is_tuned),
             "device": self._is_onnx and str(self.device) not in ("auto", "cpu"),
             "pixel_range": self.pixel_range is not None and not self._is_onnx,
         }
@@ -226,14 +254,29 @@ class DeepFeatures(ImageTransformer):
             graph = self._graph()
             low, high = self.pixel_range or ((0, 255) if graph.pinned_name == "sface" else (-1, 1))
             mixtures = self.mixtures_ if hasattr(self, "mixtures_") else self._load_mixtures()
+            tuning = Tuning.of(self.weights["changes"]) if self._is_tuned else None
+            if tuning is not None:
+                if stages != (SFACE_MAP,):
+                    raise ValueError(f"With tuned weights, the stage must be {SFACE_MAP!r}.")
+                stages = SFACE_MAP + TUNED, SFACE_MAP
+            stages += (SFACE_OUTPUT,) * self._keeps_outputs
             key = (graph.sha256, stages, low, high, mixtures is None or digests(mixtures[None])[0])
-            return FaceNetwork(graph, stages, (low, high), mixtures), key
+            return FaceNetwork(graph, stages, (low, high), mixtures, tuning), (key, tuning)
         if isinstance(self.network, str) and hasattr(self, "weights_"):
-            weights, identity = self.weights_, self.weights_id_
+            weights, digest = self.weights_, self.weights_id_
         else:
-            weights, identity = self._torch().load(self.network, stages, self.weights)
+            weights, digest = self._torch().load(self.network, stages, self.weights)
         network = self._torch().Extractor(self.network, weights, stages, self.device)
-        return network, (identity, stages, str(self.device))
+        return network, (digest, stages, str(self.device))
+
+    def _transform_pairs(self, pairs: Pairs) -> Pairs:
+        """Keep what the published SFace sees beside the features, for score normalisation."""
+        features, extras = self._transform_faces(pairs), {}
+        if self._keeps_outputs:
+            features, extras["outputs"] = np.hsplit(features, [-N_SFACE_OUTPUTS])
+        if self._is_tuned:
+            features, extras["untuned"] = np.hsplit(features, 2)
+        return pairs.with_faces(features)._with_extras(**extras)
 
     def _transform_faces(self, pairs: Pairs) -> Array:
         if self.size is not None:

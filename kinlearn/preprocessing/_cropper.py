@@ -117,7 +117,8 @@ class FaceCropper(ImageTransformer):
     def crop(self, photo: Source, eyes: ArrayLike) -> Array:
         """Return the face of one photo whose eyes are at ``(x, y, x, y)``."""
         with _naming(photo):
-            return self._cropping()(as_faces([photo])[0], CropOptions(tuple(np.ravel(eyes))))
+            options = CropOptions(tuple(np.ravel(eyes)))
+            return self._cropping().one_face(as_faces([photo])[0], options).crop
 
     def all_faces(self, photos: FacesLike, *, cropped: bool = False) -> Iterator[AlbumFace]:
         """Yield every face of some photos, from left to right.
@@ -160,7 +161,7 @@ class FaceCropper(ImageTransformer):
             sources, numbers = map(list, zip(*map(split_number, pairs.faces), strict=True))
             photos = pairs.with_faces(object_array(sources))
         cropping, eyes = self._cropping(), self._eyes_of(pairs.faces)
-        crops = map_faces(
+        cuts = map_faces(
             photos,
             cropping,
             key=cropping.key,
@@ -172,7 +173,9 @@ class FaceCropper(ImageTransformer):
             size=1,
             prefer="processes" if self.detector == "cascade" else None,
         )
-        return Pairs(crops, pairs.index, pairs.families, cropped=True)
+        return pairs._changed(
+            {"origin": cuts["origin"], **pairs._extras}, faces=cuts["crop"], cropped=True
+        )
 
     def _stored_attributes(self) -> dict[str, Any]:
         if self.detector != "yunet":

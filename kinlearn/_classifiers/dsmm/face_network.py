@@ -77,8 +77,10 @@ class Projection(nn.Module):
 
     def forward(self, maps: Tensor) -> Tensor:
         embedded = (self._fewer_channels(maps) - self.mean) @ self.components
-        embedded = embedded + _CHANGE_RATE * embedded @ self.change
-        return functional.normalize(embedded) * _WIDTH**0.5
+        return functional.normalize(self.changed(embedded)) * _WIDTH**0.5
+
+    def changed(self, rows: Tensor) -> Tensor:
+        return rows + _CHANGE_RATE * rows @ self.change
 
     @torch.no_grad()
     def fit(self, maps_of: Callable[[Array], Iterator[Tensor]], kin_pairs: Pairs) -> None:

@@ -12,7 +12,6 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import softmax
 
-from ..._pairs.families import in_order_of_use
 from ..._solvers.pca import leading_axes
 from ..._utils.arrays import lengths, thinned, unit_length
 from ..._utils.typing import Array
@@ -28,9 +27,6 @@ _LONG = 1.5
 _MAX_FACES = 6000
 # The most that the mean distance between two faces costs, in spreads of strangers' scores.
 _DISTANCE_COST = 3.4
-# Look-alikes of a face are the nearest share of the other families' faces.
-_NEAREST_SHARE, _FEWEST_NEAREST = 0.5, 3
-_DRAWN_STRANGERS, _MAX_KIN_PAIRS = 20_000, 2000
 
 
 class AppearanceMixture(NamedTuple):
@@ -65,7 +61,7 @@ class AppearanceMixture(NamedTuple):
         n_groups = int(np.clip(len(faces) // _FACES_PER_GROUP, 1, _MAX_GROUPS))
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)  # Rough groups serve as well.
-            mixture = GaussianMixture(n_groups, reg_covar=1e-4, n_init=3, random_state=0)
+            mixture = GaussianMixture(n_groups, reg_covar=1e-4, random_state=0)
             shares = mixture.fit(appearance).predict_proba(appearance) + 1e-9
         roots = mixture.precisions_cholesky_
         result = cls(
@@ -132,18 +128,3 @@ def _spreads(residual: Array, shares: Array) -> Array:
     overall = max(sum(sums) / max(sum(weights), 1), 1e-12)
     prior = _FACES_PER_GROUP**2 / 4  # A small group leans on the others.
     return np.sqrt((np.array(sums) + prior * overall) / (np.array(weights) + prior))
-
-
-def look_alike_strangers(appearance: Array, kin_pairs: Array, family: Array) -> Array:
-    """Pair each first face with strangers who look broadly like its relative."""
-    rng = np.random.default_rng(0)
-    kin_pairs = rng.permutation(kin_pairs)[:_MAX_KIN_PAIRS]
-    candidates = in_order_of_use(kin_pairs.ravel())[0]  # So that ties are broken at random.
-    ours, theirs = appearance[kin_pairs[:, 1]], appearance[candidates]
-    distances = np.square(theirs).sum(axis=1) - 2 * ours @ theirs.T
-    distances[family[kin_pairs[:, :1]] == family[candidates]] = np.inf
-    n_nearest = min(len(candidates), max(_FEWEST_NEAREST, round(_NEAREST_SHARE * len(candidates))))
-    ranks = rng.permutation(n_nearest)[: _DRAWN_STRANGERS // len(kin_pairs)]
-    chosen = np.argsort(distances, axis=1, kind="stable")[:, ranks]
-    rows, columns = np.nonzero(np.isfinite(np.take_along_axis(distances, chosen, 1)))
-    return np.column_stack([kin_pairs[rows, 0], candidates[chosen[rows, columns]]])
