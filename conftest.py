@@ -12,6 +12,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Some tests load the runti
 collect_ignore_glob = ["docs/conf.py"]
 if not has_extra("torch"):
     collect_ignore_glob += ["*/dsmm/*", "*/_networks/*", "*test_features_deep.py", "*test_dsmm*"]
+    collect_ignore_glob += ["*getting_started.rst"]
 if not has_extra("plot"):
     collect_ignore_glob += ["*_displays.py", "*_regions.py"]
 

@@ -1,13 +1,9 @@
 """Regenerate the tables of the manual's results page, on every data set that is present."""
 
-from itertools import product
-
 import numpy as np
-import torch
-from common import DELTAS, GAMMAS, GRID, main
+from common import main
 from data import KINFACEW, present
-from detector import detector, framings
-from metric_learn_jobs import embed_all, with_metric_learn
+from detector import detector
 from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import roc_curve
 from sklearn.model_selection import GridSearchCV
@@ -15,19 +11,19 @@ from sklearn.pipeline import Pipeline, make_pipeline
 
 from kinlearn import (
     CosineClassifier,
-    SSMLClassifierCV,
     draw_negatives,
     make_verifier,
 )
 from kinlearn._scoring.parts import ModelParts
 from kinlearn.evaluation import audit_shortcuts, compare, evaluate
 from kinlearn.evaluation._formats import percent
-from kinlearn.features import HOG, LBP
 from kinlearn.model_selection import KinshipKFold, KinshipShuffleSplit
 from kinlearn.preprocessing import IntraClassWhitening
 
+RECIPES = ("ssml-lbp", "ssml-hog", "dsmm", "ssml-face", "fusion-face")
 
-def _recipes(dataset):
+
+def _recipes(dataset, names=RECIPES):
     headers = [
         "Recipe",
         "Accuracy",
@@ -56,9 +52,6 @@ def _recipes(dataset):
     for data in present(dataset):
         audit = audit_shortcuts(data)
         add("colour alone", audit.color, audit.color_matched)
-        names = ["ssml-lbp", "ssml-hog", "dsmm", "ssml-face", "fusion-face"]
-        if torch.cuda.is_available():
-            names.append("dsmm-paper")
         for name in names:
             audit = audit_shortcuts(data, make_verifier(name, dataset=dataset.lower()))
             add(name, audit.model, audit.model_matched, audit.model_look_alike)
@@ -90,44 +83,6 @@ def fusion():
     return ["Recipe", *(data.name for data in sets)], [["fusion", *figures]]
 
 
-def metric_learn():
-    """ITML and LMNN on our whitened features, in the same setting, and scored by the cosine."""
-    rows = []
-    for data in present(*KINFACEW):
-        for step in (LBP(), HOG()):
-            parts = []
-            for (train, test), relation in product(data.cv, np.unique(data.relation)):
-                train, test = (side[data.relation[side] == relation] for side in (train, test))
-                steps = make_pipeline(step, IntraClassWhitening())
-                X = steps.fit_transform(data.X[train], data.y[train])
-                parts.append((X, data.y[train], steps.transform(data.X[test]), data.y[test]))
-            for name in ("ITML", "LMNN"):
-                jobs = [(X.faces, X.index, y, X_test.faces) for X, y, X_test, _ in parts]
-                scores = [
-                    CosineClassifier().fit(X.with_faces(a), y).score(X_test.with_faces(b), y_test)
-                    for (X, y, X_test, y_test), (a, b) in zip(
-                        parts, with_metric_learn(embed_all, name, jobs)[0], strict=True
-                    )
-                ]
-                rows.append([data.name, f"{name}, {type(step).__name__}", percent(np.mean(scores))])
-    return ["Data set", "Model", "Accuracy"], rows
-
-
-def tuning():
-    """The path estimator against a grid search over the same 20 settings, both inside each fold."""
-    models = {
-        "GridSearchCV": GridSearchCV(Pipeline(make_verifier().steps), GRID, cv=KinshipKFold(5)),
-        "SSMLClassifierCV": make_pipeline(
-            LBP(), IntraClassWhitening(), SSMLClassifierCV(DELTAS, GAMMAS)
-        ),
-    }
-    rows = [
-        [data.name, *(percent(evaluate(model, data).accuracy) for model in models.values())]
-        for data in present("KinFaceW-II")
-    ]
-    return ["Data set", *models], rows
-
-
 def learning():
     """Default SSML against a cosine whose whitening and normalisation are tuned for it."""
     grid = {
@@ -151,24 +106,24 @@ def learning():
 def transfer():
     """Trained on all of one set, and tested on all of another."""
     sets, rows = present(*KINFACEW, "TSKinFace"), []
-    for recipe, source in product(("ssml-lbp", "dsmm", "fusion-face"), sets):
-        model = make_verifier(recipe).fit(source.X, source.y)
+    for source in sets:
+        model = make_verifier("ssml-lbp").fit(source.X, source.y)
         for target in (data for data in sets if data is not source):
             results = [evaluate(FrozenEstimator(model), target, adapt=on) for on in (False, True)]
             best = max(
                 (1 + (t - f).max()) / 2 for f, t, _ in (roc_curve(r.kin, r.scores) for r in results)
             )
             figures = map(percent, [*(result.accuracy for result in results), best])
-            rows.append([recipe, source.name, target.name, *figures])
+            rows.append([source.name, target.name, *figures])
             print(rows[-1], flush=True)
-    return ["Recipe", "Trained on", "Tested on", "As it is", "Adapted", "Best threshold"], rows
+    return ["Trained on", "Tested on", "As it is", "Adapted", "Best threshold"], rows
 
 
 def confidence():
     """Mean confidence and accuracy on new families, for training sets of some sizes."""
     rows = []
-    for data, recipe in product(present("KinFaceW-II"), ("ssml-lbp", "ssml-hog", "dsmm")):
-        _, model, X = ModelParts(make_verifier(recipe)).hoist(data.X)
+    for data in present("KinFaceW-II"):
+        _, model, X = ModelParts(make_verifier("ssml-lbp")).hoist(data.X)
         for n_families, n_draws in ((10, 12), (30, 12), (100, 6), (300, 3)):
             figures = []
             for seed in range(n_draws):
@@ -179,11 +134,11 @@ def confidence():
                 ours, before = (m.predict_proba(X[test]) for m in (model, plain))
                 correct = ours.argmax(axis=1) == data.y[test]
                 figures.append([correct.mean(), ours.max(axis=1).mean(), before.max(axis=1).mean()])
-            rows.append([recipe, n_families, *map(percent, np.mean(figures, axis=0))])
-    return ["Recipe", "Families", "Accuracy", "Confidence", "Confidence of a plain pipeline"], rows
+            rows.append([n_families, *map(percent, np.mean(figures, axis=0))])
+    return ["Families", "Accuracy", "Confidence", "Confidence of a plain pipeline"], rows
 
 
 if __name__ == "__main__":
     recipes = [kinfacew_i, kinfacew_ii, tskinface, cornell, fusion]
-    studies = [metric_learn, learning, tuning, transfer, confidence]
-    main(__doc__, [*recipes, *studies, detector, framings])
+    studies = [learning, transfer, confidence]
+    main(__doc__, [*recipes, *studies, detector])

@@ -22,7 +22,7 @@ from kinlearn._faces.degradation import degrade
 from kinlearn._models.file import write
 from kinlearn._models.pretrained import PRETRAINED_FILE
 from kinlearn._models.tree import Encoder
-from kinlearn._networks.files import pinned_network
+from kinlearn._networks.files import TunedWeights, pinned_network
 from kinlearn._networks.graphs import plain_model
 from kinlearn._pairs.families import count_families, find_families
 from kinlearn._scoring.calibration import Calibration
@@ -115,7 +115,7 @@ def without_torch(net, X, y):
     """Return the recipe's steps with the net's weights, and a plain cosine after them."""
     model, projection = make_verifier("ssml-face"), net.module_.projection
     families = sorted(set(subset("train").X.families.tolist()))
-    weights = {"changes": changes_to_sface(net), "families": families}
+    weights = TunedWeights(changes_to_sface(net), families)
     network = model[1].set_params(weights=weights, focus=0.0).fit(X)
     network.mixtures_ = projection.channels.numpy().T.copy()
 

@@ -55,23 +55,6 @@ def search_itml(paths, y, cv):
     GridSearchCV(model, {"itml__gamma": np.logspace(-2, 1, 20)}, cv=cv).fit(paths, 2 * y - 1)
 
 
-def embed(name, faces, index, y, test_faces):
-    """Learn ITML from the pairs, or LMNN with each kin pair as a class, and map the faces."""
-    from metric_learn import ITML, LMNN
-
-    if name == "ITML":
-        model = ITML().fit(faces[index], 2 * y - 1)
-    else:
-        model = LMNN(n_neighbors=1, max_iter=100).fit(
-            faces[index[y == 1].ravel()], np.arange(y.sum()).repeat(2)
-        )
-    return model.transform(faces), model.transform(test_faces)
-
-
-def embed_all(name, splits):
-    return [embed(name, *split) for split in splits]
-
-
 if __name__ == "__main__":
     import metric_learn  # noqa: F401  Imported before the clock starts.
 

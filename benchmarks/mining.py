@@ -6,7 +6,6 @@ from data import KINFACEW, present
 from sklearn.base import clone
 
 from kinlearn import DSMMClassifier, Pairs, make_verifier
-from kinlearn.evaluation import evaluate
 
 SEEDS = range(3)
 
@@ -56,24 +55,6 @@ def ablation():
         for name, params in variants.items()
     ]
     return ["Variant", *(data.name for data in sets)], rows if sets else []
-
-
-def sharing():
-    """Shared against independent negatives where it could matter: on images, with batch norm."""
-    rows = []
-    for data in present("KinFaceW-I"):
-        for negatives in ("shared", "independent"):
-            model = DSMMClassifier(
-                module__last_stage="layer1", weighting="constant", negative_ratio=2, max_epochs=5
-            )
-            runs = [
-                evaluate(model.set_params(negatives=negatives, random_state=seed), data).summary()
-                for seed in SEEDS
-            ]
-            rows.append(
-                [negatives, *(_spread([r[key] for r in runs]) for key in ("accuracy", "auc"))]
-            )
-    return ["Negatives", "Accuracy", "AUC"], rows
 
 
 def _corrupt(X, y, rng):

@@ -1,6 +1,5 @@
 """Sections of ``speed.py``: from photos to answers, beside OpenCV on the same two files."""
 
-import copy
 import os
 import subprocess
 import sys
@@ -108,7 +107,6 @@ def _portraits(name, sizes, widths, count):
 
 def photos_to_scores():
     model, rows = _model(), []
-    one_view = copy.deepcopy(model).set_params(deepfeatures__mirror=False)
     for name, *shape in (
         ("Crops of 112 pixels", [(112, 112)], 1, 100),
         ("Web photos of 800 to 1,600 pixels", _WEB_SIZES, 2.5, 60),
@@ -116,13 +114,13 @@ def photos_to_scores():
         ("48 megapixels", [(8064, 6048)], 3, 8),
     ) * bool(_photos(60)):
         paths = _portraits(name, *shape)
-        jobs = [partial(m.predict_proba, np.reshape(paths, (-1, 2))) for m in (model, one_view)]
+        jobs = [partial(model.predict_proba, np.reshape(paths, (-1, 2)))]
 
         def theirs(n):
             return with_opencv(score_files, _network("yunet"), _network("sface"), paths[:n])
 
         rows.append(_ratio_row(name, jobs, theirs, len(paths)))
-    return ["One photo", "kinlearn", "OpenCV", "Ratio", "Without the mirror image"], rows
+    return ["One photo", "kinlearn", "OpenCV", "Ratio"], rows
 
 
 def albums():
@@ -138,17 +136,10 @@ def albums():
             partial(subprocess.run, [sys.executable, *args], check=True, capture_output=True), 5
         )
 
-    def detect(detector):
-        return seconds(lambda: [*map(FaceCropper(detector=detector).find_eyes, photos[:16])], 1)
-
     one, two = search(1), search(2)
     with patch.dict(os.environ, KINLEARN_CACHE_DIR=str(Path(_SCRATCH.name, "cache"))):
         again = search(1)
     jobs = {
-        "Every face of 16 group photos: the cascade, and YuNet": (
-            detect("cascade"),
-            detect("yunet"),
-        ),
         "Searching 120 group photos: one core, and two": (one, two),
         "The same on one core: the first time, and from the disk cache": (one, again),
         "In a new process: ``kinlearn verify A B``, and ``import sklearn``": (
@@ -167,7 +158,6 @@ def album_sizes():
     (probe,), rows = _portraits("probe", _WEB_SIZES, 2.5, 1), []
     for name, photos in {
         "150 group photos": groups[:150],
-        "600 group photos": groups[:600],
         "16 portraits of 12 megapixels": _portraits("12", [(4032, 3024)], 3, 16),
         "8 portraits of 48 megapixels": _portraits("48", [(8064, 6048)], 3, 8),
     }.items():

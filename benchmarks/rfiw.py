@@ -49,16 +49,6 @@ def rfiw():
     return ["Recipe", "Accuracy", "95% interval", "AUC", "Look-alikes"], rows
 
 
-def rfiw_relations():
-    names = ("ssml-face", "fusion-face")
-    parts = [_benchmark(name).result.groups("relation") for name in names]
-    rows = [
-        [relation, len(part.rows), *(percent(groups[relation].accuracy) for groups in parts)]
-        for relation, part in parts[0].items()
-    ]
-    return ["Relation", "Pairs", *names], rows
-
-
 if __name__ == "__main__":
     with using_workers(-1):
-        main(__doc__, [rfiw, rfiw_relations])
+        main(__doc__, [rfiw])

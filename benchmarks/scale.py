@@ -6,12 +6,13 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 from inputs import Album, families
 from sklearn.pipeline import Pipeline
 from timing import duration, peak_memory, seconds
 
-from kinlearn import CosineClassifier, SSMLClassifier, make_verifier, rank_gallery
+from kinlearn import SSMLClassifier, make_verifier
+from kinlearn.datasets import make_kin_faces
+from kinlearn.evaluation import evaluate
 from kinlearn.preprocessing import FlattenPairs
 
 
@@ -19,23 +20,6 @@ def timed_row(name, job, repeats=1):
     row = [name, duration(seconds(job, repeats)), peak_memory(job)]
     print(row, flush=True)
     return row
-
-
-def gallery():
-    rows, pipeline = [], Pipeline(make_verifier().steps[1:])
-    for name, model, n_features in (
-        ("Cosine", CosineClassifier(), 100),
-        ("SSML", SSMLClassifier(), 100),
-        ("Whitening and SSML", pipeline, 100),
-        ("Whitening and SSML", pipeline, 512),
-    ):
-        model.fit(*families(4000, 2000, n_features, 2))
-        faces = np.random.default_rng(0).standard_normal((10**6, n_features), dtype=np.float32)
-        search = partial(rank_gallery, model, faces[:100], faces)
-        ours, bare = seconds(search, 5), seconds(lambda: faces[:100] @ faces.T, 5)
-        cells = duration(ours), peak_memory(search), duration(bare), f"{ours / bare:.2f}x"
-        rows.append([f"{name}, {n_features} features", *cells])
-    return ["Model", "Top 10", "Peak memory", "Bare product", "Cost"], rows
 
 
 def scale():
@@ -66,7 +50,7 @@ def scale():
 def start_up():
     def run(*args):
         job = partial(subprocess.run, [sys.executable, *args], check=True, capture_output=True)
-        return duration(seconds(job, 5))
+        return duration(seconds(job, 3))
 
     with tempfile.TemporaryDirectory() as folder:
         album, model = Album(Path(folder), 400, 400, 2), Path(folder, "model")
@@ -75,13 +59,13 @@ def start_up():
             "benchmark": [],
             "train": [album.listing, "-o", model, "--cropped", "--recipe", "ssml-lbp"],
         }
-        imports = [
-            "import sklearn",
-            "import sklearn, kinlearn",
-            "from kinlearn import make_verifier",
-        ]
-        rows = [[f"``{code}``", run("-c", code)] for code in imports]
+        rows = [["``import sklearn``, for comparison", run("-c", "import sklearn")]]
         rows += [
             [f"``kinlearn {c}``", run("-m", "kinlearn", c, *args)] for c, args in commands.items()
         ]
-    return ["In a new process", "Time"], rows
+    data = make_kin_faces(4000)
+    job = partial(evaluate, make_verifier("ssml-lbp"), data, cv=6)
+    rows.append(
+        ["``evaluate`` of ``ssml-lbp``, 8,000 pairs in six folds", duration(seconds(job, 1))]
+    )
+    return ["Job", "Time"], rows

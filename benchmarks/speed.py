@@ -16,7 +16,7 @@ from data import present
 from metric_learn_jobs import cross_validate_itml, fit_itml, search_itml, with_metric_learn
 from photos import album_sizes, albums, networks, photos_to_scores, whole_rfiw
 from PIL import Image
-from scale import gallery, scale, start_up
+from scale import scale, start_up
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline, make_pipeline
 from timing import duration, peak_memory, seconds
@@ -112,17 +112,6 @@ def end_to_end():
     return HEADERS, rows
 
 
-def calibration():
-    data, rows = _faces(), []
-    for name, model in (
-        ("The steps of ssml-lbp, as a plain pipeline", Pipeline(make_verifier().steps)),
-        ("The recipe, which calibrates", make_verifier()),
-        ("With look_alikes=True", make_verifier(look_alikes=True)),
-    ):
-        rows.append([name, duration(seconds(lambda: model.fit(data.X, data.y)))])
-    return ["Fitting all 2,000 pairs", "Time"], rows
-
-
 def dsmm_step():
     data, rows = make_kin_faces(160), []
     for m, ratio in ((8, 4), (16, 2)):
@@ -161,5 +150,5 @@ def dsmm_step():
 
 if __name__ == "__main__":
     photos = [networks, photos_to_scores, albums, album_sizes, whole_rfiw]
-    fits = [solver, end_to_end, calibration, dsmm_step]
-    main(__doc__, [*photos, descriptors, *fits, gallery, scale, start_up])
+    fits = [solver, end_to_end, dsmm_step]
+    main(__doc__, [*photos, descriptors, *fits, scale, start_up])

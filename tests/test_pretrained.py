@@ -15,7 +15,7 @@ import kinlearn
 from kinlearn._models.file import write
 from kinlearn._models.pretrained import PRETRAINED_FILE
 from kinlearn._models.tree import Encoder
-from kinlearn._networks.files import pinned_network, pinned_path
+from kinlearn._networks.files import TunedWeights, pinned_network, pinned_path
 from kinlearn.datasets import load_rfiw
 from kinlearn.exceptions import LeakageWarning
 from kinlearn.features import DeepFeatures
@@ -96,7 +96,7 @@ def test_tuned_weights_change_the_map_as_they_do_in_torch_and_spare_the_outputs(
     crops = FaceCropper(framing="arcface").transform(faces.X[:1])
     step = DeepFeatures("sface", mirror=False, channels=None, identity=True)
     before = step.transform(crops)
-    after = step.set_params(weights={"changes": {norm.input[2]: change}}).transform(crops)
+    after = step.set_params(weights=TunedWeights({norm.input[2]: change})).transform(crops)
     pixels = (torch.tensor(crops.faces).permute(0, 3, 1, 2) - 127.5) / 128
     assert_allclose(after.faces, network(pixels).detach().flatten(1), atol=2e-3)
     assert np.abs(after.faces - before.faces).max() > 0.05

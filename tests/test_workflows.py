@@ -192,3 +192,11 @@ def test_torch_and_matplotlib_load_only_when_used():
 def test_without_torch_the_error_says_what_to_install():
     result = python("import sys; sys.modules['skorch'] = None; from kinlearn import DSMMClassifier")
     assert 'pip install ".[torch]"' in result.stderr
+
+
+def test_a_member_of_a_fusion_takes_part_only_with_enough_faces():
+    members = [("a", kinlearn.CosineClassifier()), ("b", kinlearn.SSMLClassifier())]
+    fusion = kinlearn.FusionClassifier(members, min_faces={"b": 100})
+    assert [len(fusion.fit(*vector_pairs(n)).coef_) for n in (49, 50)] == [1, 2]
+    with pytest.raises(ValueError, match="min_faces must name some of"):
+        fusion.set_params(min_faces={"c": 1}).fit(*vector_pairs())

@@ -21,14 +21,13 @@ from .._scoring.calibration import Calibration
 from .._scoring.parts import ModelParts, log_odds
 from .._scoring.scorer import PairScorer
 from .._scoring.templates import Persons, Templates
-from .._utils.arrays import single_precision
 from .._utils.typing import Array
 from .held_out import inner_splits
 from .normalization.copies import DegradedCopies
 from .normalization.normalizer import LinearMap, ScoreNormalizer, normalized_scores
 from .normalization.quality import statistics_of
 from .normalization.strangers import against_look_alikes
-from .normalization.weighing import levelled, trials_of, weighed
+from .normalization.weighing import fit_normalizer
 
 # A model, the rows that it was fitted on, and those that it is tested on.
 Fold = tuple[Pipeline, Array, Array]
@@ -270,31 +269,9 @@ class CalibratedPipeline(PairScorer, Pipeline):
         if holds_images(crops):
             copies = DegradedCopies.of(crops, kin, family, self._framing).mapped(describe)
         features = describe(crops, features=features).with_families(family)
-
-        def fitted(
-            model: Pipeline, rows: Array | slice
-        ) -> tuple[ScoreNormalizer, Pairs, DegradedCopies | None]:
-            with single_precision():
-                faces = _embedded(model, features)
-                embedded = copies and copies.mapped(partial(_embedded, model))
-            return (
-                ScoreNormalizer.fit(faces, np.unique(faces.index[rows]), embedded),
-                faces,
-                embedded,
-            )
-
-        trials = []
-        for model, train, test in folds:
-            normalizer, faces, embedded = fitted(model, train)
-            trials += trials_of(normalizer, faces, kin, test, embedded)
-        normalizer, faces, embedded = fitted(self._learners, slice(None))
-        if weigh:
-            normalizer = weighed(normalizer, trials, count_families(family, crops.index[kin]))
-        if embedded is not None:
-            normalizer = levelled(normalizer, faces, embedded)
+        embedders = [(partial(_embedded, model), train, test) for model, train, test in folds]
+        normalizer, scores, kin = fit_normalizer(
+            partial(_embedded, self._learners), features, kin, copies, embedders, weigh=weigh
+        )
         self.normalizer_ = normalizer._replace(traits=traits)
-        results = [
-            (trial.scores(normalizer), trial.kin) for trial in trials if not trial.is_degraded
-        ]
-        scores, kin = map(np.concatenate, zip(*results, strict=True))
         return scores, kin

@@ -1,7 +1,7 @@
-"""Fusing the scores of several pair classifiers."""
+"""An ensemble of pair classifiers."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from typing import Any, Self
 
@@ -36,7 +36,7 @@ def _fit_member(
 
 
 class FusionClassifier(MetaEstimatorMixin, PairClassifier):
-    """A weighted sum of several classifiers' scores, fitted on held-out families.
+    """An ensemble: a weighted sum of classifiers' scores, fitted on held-out families.
 
     Unlike ``StackingClassifier`` it need not test every pair, so it also works where non-kin
     pairs link all the families. Its weights are positive, and the result is calibrated.
@@ -48,13 +48,15 @@ class FusionClassifier(MetaEstimatorMixin, PairClassifier):
     n_splits : int, default=5
         The number of family-disjoint folds that give the held-out scores. On large data only the
         first is needed.
+    min_faces : dict, default=None
+        Maps an estimator's name to the fewest training faces with which it takes part.
     n_jobs : int, default=None
         The number of workers that extract features, and of estimators to fit at once.
 
     Attributes
     ----------
     estimators_ : list of estimator
-        The estimators, fitted on all the pairs.
+        The estimators that take part, fitted on all the pairs.
     coef_ : ndarray of shape (n_estimators,)
         The weight of each one's score.
 
@@ -75,10 +77,12 @@ class FusionClassifier(MetaEstimatorMixin, PairClassifier):
         estimators: Sequence[tuple[str, BaseEstimator]],
         *,
         n_splits: int = 5,
+        min_faces: Mapping[str, int] | None = None,
         n_jobs: int | None = None,
     ) -> None:
         self.estimators = estimators
         self.n_splits = n_splits
+        self.min_faces = min_faces
         self.n_jobs = n_jobs
 
     def _named(self) -> dict[str, Any]:
@@ -110,15 +114,18 @@ class FusionClassifier(MetaEstimatorMixin, PairClassifier):
             raise ValueError("estimators must be a list of (name, estimator), with distinct names.")
         pairs = as_pairs(X)
         kin, classes = as_labels(y, len(pairs))
-        family = find_families(pairs, kin)
+        family, fewest = find_families(pairs, kin), self.min_faces or {}
+        members = [m for name, m in self.estimators if len(pairs.faces) >= fewest.get(name, 0)]
+        if not members or fewest.keys() - set(names):
+            raise ValueError(f"min_faces must name some of {names}, and leave one to take part.")
         if not (splits := inner_splits(pairs.index, kin, family, self.n_splits)):
             warnings.warn(
-                f"{family.max() + 1} families are too few to hold some out, so the fusion "
+                f"{family.max() + 1} families are too few to hold some out, so the ensemble "
                 "averages its estimators' scores.",
                 stacklevel=2,
             )
         # Extraction comes first and here, where its results stay in the cache for later calls.
-        heads = [ModelParts(member).hoist(pairs, self.n_jobs) for _, member in self.estimators]
+        heads = [ModelParts(member).hoist(pairs, self.n_jobs) for member in members]
         results = Parallel(self.n_jobs)(
             delayed(_fit_member)(rest, features, 1 * kin, splits) for _, rest, features in heads
         )
@@ -126,7 +133,7 @@ class FusionClassifier(MetaEstimatorMixin, PairClassifier):
             ModelParts(rest).with_steps_before(steps)
             for (steps, *_), (rest, _) in zip(heads, results, strict=True)
         ]
-        self.coef_, intercept = np.full(len(names), 1 / len(names)), 0.0
+        self.coef_, intercept = np.full(len(members), 1 / len(members)), 0.0
         if splits:
             scores = np.column_stack([scores for _, scores in results])
             tested = kin[np.concatenate([test for _, test in splits])]

@@ -12,11 +12,20 @@ from sklearn.base import BaseEstimator
 from .._classifiers.normalization.appearance import AppearanceMixture
 from .._classifiers.normalization.normalizer import LinearMap, ScoreNormalizer, Weights
 from .._classifiers.normalization.quality import QualityOffset
+from .._networks.files import TunedWeights
 from .._scoring.calibration import Calibration
 from .._utils.stored import Stored
 
 _OUR_MODULES = ("", ".features", ".preprocessing", ".model_selection")
-RECORDS = (Calibration, ScoreNormalizer, AppearanceMixture, QualityOffset, LinearMap, Weights)
+RECORDS = (
+    Calibration,
+    ScoreNormalizer,
+    AppearanceMixture,
+    QualityOffset,
+    LinearMap,
+    Weights,
+    TunedWeights,
+)
 _SEARCHES = ("GridSearchCV", "RandomizedSearchCV")
 _SPLITTERS = (
     *("KFold", "StratifiedKFold", "GroupKFold", "StratifiedGroupKFold", "PredefinedSplit"),

@@ -77,7 +77,7 @@ def _dsmm_from_2(state: State) -> State:
 
 _CLASSIFIERS_OF_2 = (
     *("CosineClassifier", "SSMLClassifier", "SSMLClassifierCV", "NRMLClassifier"),
-    *("FusionClassifier", "CalibratedPipeline", "CorrectedClassifier"),
+    *("CalibratedPipeline", "CorrectedClassifier"),
 )
 # For each old version, the classes whose state differs in the next one.
 _FROM_VERSION: dict[int, dict[str, Callable[[State], State]]] = {
@@ -90,6 +90,7 @@ _FROM_VERSION: dict[int, dict[str, Callable[[State], State]]] = {
     2: {
         "DSMMClassifier": _dsmm_from_2,
         "DeepFeatures": lambda state: {"identity": False, **state},
+        "FusionClassifier": lambda state: {"min_faces": None, **_classifier_from_2(state)},
         **dict.fromkeys(_CLASSIFIERS_OF_2, _classifier_from_2),
     },
 }

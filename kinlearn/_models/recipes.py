@@ -21,6 +21,8 @@ from .papers import dsmm_paper, ssml_paper
 
 # These set their probabilities on held-out families without help.
 _SELF_CALIBRATING = ("fusion", "fusion-face", "dsmm-paper")
+# Tuning SFace takes minutes for each inner fold, and only data this large needs but one of those.
+_FACES_TO_TUNE = 5000
 
 
 def _mid_level() -> list[BaseEstimator]:
@@ -38,7 +40,7 @@ def _fusion() -> FusionClassifier:
         "texture": DeepFeatures(size=128, pooling="covariance"),
         "colour": ColorHistogram(),
     }
-    # The fusion calibrates on held-out families itself, so its members train on all pairs.
+    # The ensemble calibrates on held-out families itself, so its members train on all pairs.
     relation: dict[str, Any] = {"weighting": "constant", "train_split": None}
     members = [
         (name, make_pipeline(*steps, IntraClassWhitening(200), kinlearn.DSMMClassifier(**relation)))
@@ -81,10 +83,12 @@ def _fusion_face() -> Pipeline:
             ColorHistogram(), IntraClassWhitening(100), SSMLClassifier(tol=1e-2)
         ),
     }
-    return add_cropper(make_pipeline(FusionClassifier([*members.items()])))
+    return add_cropper(
+        make_pipeline(FusionClassifier([*members.items()], min_faces={"tuned": _FACES_TO_TUNE}))
+    )
 
 
-def _plain(recipe: str, dataset: str | None) -> BaseEstimator:
+def _plain(recipe: str, dataset: str | None, look_alikes: bool) -> BaseEstimator:
     if recipe == "fusion":
         return _fusion()
     if recipe == "fusion-face":
@@ -96,7 +100,9 @@ def _plain(recipe: str, dataset: str | None) -> BaseEstimator:
     if recipe.startswith("ssml-paper-"):
         return ssml_paper(recipe.removeprefix("ssml-paper-"))
     if recipe == "ssml-face":
-        return add_cropper(_on_map(DeepFeatures("sface", focus=0.5, mirror=False, identity=True)))
+        # The outputs, which only look_alikes uses, add as much as a pass on the mirror image.
+        network = DeepFeatures("sface", focus=0.5, mirror=not look_alikes, identity=look_alikes)
+        return add_cropper(_on_map(network))
     descriptor = LBP() if recipe == "ssml-lbp" else HOG()
     return make_pipeline(descriptor, IntraClassWhitening(), SSMLClassifier())
 
@@ -137,8 +143,8 @@ def make_verifier(
     check_option("recipe", recipe, RECIPES)
     dataset = dataset and dataset_name(dataset)
     check_option("dataset", dataset, (None, *DATASETS))
-    model = _plain(recipe, dataset)
     look_alikes = recipe == "ssml-face" if look_alikes is None else look_alikes
+    model = _plain(recipe, dataset, look_alikes)
     if recipe in _SELF_CALIBRATING and not look_alikes:
         return model
     parts = ModelParts(model)

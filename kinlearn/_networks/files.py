@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -138,9 +138,19 @@ class NetworkFile:
         return self
 
 
+class TunedWeights(NamedTuple):
+    """What training added to a network's weights, and the labels of the families that it saw."""
+
+    changes: Mapping[str, Array]
+    families: Sequence[str] = ()
+
+    def __repr__(self) -> str:
+        return f"<changes to {len(self.changes)} weights, from {len(self.families)} families>"
+
+
 @dataclass(frozen=True)
 class Tuning:
-    """What training added to some of a network's weights, by their names in its graph."""
+    """Such changes, by the weights' names in the graph, as a key for caches."""
 
     digest: str
     changes: Mapping[str, Array] = field(repr=False, compare=False)

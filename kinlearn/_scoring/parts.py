@@ -105,7 +105,7 @@ class ModelParts:
 
     @property
     def entry_steps(self) -> list[BaseEstimator]:
-        """The steps that get the data first, of which a fusion or a union has several."""
+        """The steps that get the data first, of which an ensemble or a union has several."""
         first = _flat_steps(self.model)[0]
         return [step for member in _own_members(first) for step in member.entry_steps] or [first]
 

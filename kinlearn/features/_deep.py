@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import nullcontext
 from functools import partial
 from numbers import Integral
@@ -22,7 +22,7 @@ from .._networks.face_network import (
     channel_mixtures,
     outline,
 )
-from .._networks.files import TUNED, NetworkFile, Tuning, pinned_network, read_network
+from .._networks.files import TUNED, NetworkFile, TunedWeights, Tuning, pinned_network, read_network
 from .._networks.pooling import Network, Pooling, extract
 from .._pairs.digests import digests
 from .._pairs.pairs import Pairs, PairsLike, is_file
@@ -55,10 +55,9 @@ class DeepFeatures(ImageTransformer):
         ResNet-18, "stem" and "layer1" (the default) to "layer4". For DINOv2, "block1" to
         "block12" (the default). For your own network, any value in its graph or any of its
         submodules, and by default its output.
-    weights : "pretrained", path or dict, default="pretrained"
-        For ResNet-18 and DINOv2, the published weights or a local file. For SFace's last map, a
-        dict of the "changes" that tuning made to its weights and the "families" that it saw, as
-        in the pretrained model.
+    weights : "pretrained" or path, default="pretrained"
+        For ResNet-18 and DINOv2, the published weights or a local file.
+        The pretrained model keeps its changes to SFace here.
     size : int, default=None
         The side to which faces are resized. None means an ONNX graph's own, and otherwise 64.
         DINOv2 works in patches of 14 pixels.
@@ -158,7 +157,7 @@ class DeepFeatures(ImageTransformer):
     @property
     def learned_on(self) -> Sequence[str]:
         """The labels of the families that the weights were tuned on, if they were."""
-        return self.weights.get("families", ()) if self._is_tuned else ()
+        return self.weights.families if self._is_tuned else ()
 
     def fit(self, X: PairsLike, y: ArrayLike | None = None) -> Self:
         """Load the weights. Nothing is learned from ``X``."""
@@ -186,7 +185,7 @@ class DeepFeatures(ImageTransformer):
 
     @property
     def _is_tuned(self) -> bool:
-        return self.network == "sface" and isinstance(self.weights, Mapping)
+        return self.network == "sface" and isinstance(self.weights, TunedWeights)
 
     @property
     def _keeps_outputs(self) -> bool:
@@ -254,7 +253,7 @@ class DeepFeatures(ImageTransformer):
             graph = self._graph()
             low, high = self.pixel_range or ((0, 255) if graph.pinned_name == "sface" else (-1, 1))
             mixtures = self.mixtures_ if hasattr(self, "mixtures_") else self._load_mixtures()
-            tuning = Tuning.of(self.weights["changes"]) if self._is_tuned else None
+            tuning = Tuning.of(self.weights.changes) if self._is_tuned else None
             if tuning is not None:
                 if stages != (SFACE_MAP,):
                     raise ValueError(f"With tuned weights, the stage must be {SFACE_MAP!r}.")

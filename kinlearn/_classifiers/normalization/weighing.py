@@ -1,14 +1,17 @@
 """Learning the weights of a ``ScoreNormalizer``'s terms from held-out families."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
+from ..._pairs.families import count_families
 from ..._pairs.pairs import Pairs
 from ..._pairs.photos import share_photo
 from ..._scoring.calibration import caution
 from ..._scoring.templates import Templates
 from ..._solvers.logistic import fit_logistic
+from ..._utils.arrays import single_precision
 from ..._utils.typing import Array
 from .copies import FACES_PER_CONDITION, DegradedCopies
 from .normalizer import ScoreNormalizer, Weights, normalized_scores, term_scores
@@ -20,6 +23,8 @@ _DEGRADED_WEIGHT = 0.5
 # What a shared photo adds to the pretrained model's score, in standard deviations of strangers'
 # scores. With this many pairs of strangers in one photo, the gain lies halfway to their own.
 _USUAL_PHOTO_GAIN, _PRIOR_PAIRS = 0.6, 30
+
+Embedder = Callable[[Pairs], Pairs]
 
 
 @dataclass
@@ -106,3 +111,38 @@ def levelled(normalizer: ScoreNormalizer, faces: Pairs, copies: DegradedCopies) 
     sums, counts = (np.bincount(condition, w, n_conditions) for w in (gains, None))
     offset = QualityOffset.fit(degraded.signs, clean.signs, sums / np.maximum(counts, 1))
     return normalizer._replace(quality=offset)
+
+
+def fit_normalizer(
+    embed: Embedder,
+    features: Pairs,
+    kin: Array,
+    copies: DegradedCopies | None,
+    folds: list[tuple[Embedder, Array, Array]],
+    *,
+    weigh: bool,
+) -> tuple[ScoreNormalizer, Array, Array]:
+    """Return a normaliser, its held-out scores of relatives and look-alikes, and which is which.
+
+    Each fold has a model, the rows that it was fitted on, and those that it is tested on.
+    """
+
+    def fitted(
+        embed: Embedder, rows: Array
+    ) -> tuple[ScoreNormalizer, Pairs, DegradedCopies | None]:
+        with single_precision():
+            faces, degraded = embed(features), copies and copies.mapped(embed)
+        return ScoreNormalizer.fit(faces, np.unique(faces.index[rows]), degraded), faces, degraded
+
+    trials = []
+    for inner, train, test in folds:
+        normalizer, faces, degraded = fitted(inner, train)
+        trials += trials_of(normalizer, faces, kin, test, degraded)
+    normalizer, faces, degraded = fitted(embed, np.arange(len(kin)))
+    if weigh:
+        normalizer = weighed(normalizer, trials, count_families(faces.families, faces.index[kin]))
+    if degraded is not None:
+        normalizer = levelled(normalizer, faces, degraded)
+    plain = [trial for trial in trials if not trial.is_degraded]
+    scores = np.concatenate([trial.scores(normalizer) for trial in plain])
+    return normalizer, scores, np.concatenate([trial.kin for trial in plain])
