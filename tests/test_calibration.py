@@ -317,3 +317,15 @@ def test_the_median_filter_is_pillows(faces, radius):
     face = faces.X.faces[0, :, :50]
     expected = Image.fromarray(face).filter(ImageFilter.MedianFilter(2 * radius + 1))
     assert_allclose(_median_filter(face, radius), expected, atol=0)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_handful_of_faces_gives_a_model_that_claims_little(faces, seed):
+    """One to six families of uneven sizes, and strangers who may have no relative."""
+    rng, n_families = np.random.default_rng(seed), 1 + seed % 6
+    kin = [(3 * f, 3 * f + i) for f in range(n_families) for i in range(1, rng.integers(2, 4))]
+    others = [(3 * rng.integers(n_families), 3 * f + 1) for f in range(n_families + 1)]
+    others = [(a, b) for a, b in others if a // 3 != b // 3]
+    X, y = faces.X.with_index(kin + others), np.arange(len(kin + others)) < len(kin)
+    model = make_verifier("ssml-hog", look_alikes=True).fit(X.with_families(None), y)
+    assert np.abs(model.predict_proba(faces.X[-20:]) - 0.5).max() < 0.3

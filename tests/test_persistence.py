@@ -84,8 +84,8 @@ def test_a_damaged_file_is_refused(file, damage):
 
 
 def test_a_newer_file_asks_for_an_upgrade(file):
-    rewrite(file, b'"format": 3', b'"format": 4')
-    with pytest.raises(ValueError, match=r"version 4, newer .* Upgrade"):
+    rewrite(file, b'"format": 4', b'"format": 5')
+    with pytest.raises(ValueError, match=r"version 5, newer .* Upgrade"):
         kinlearn.load(file)
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 State = dict[str, Any]
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 
 def _state(node: Any) -> State:
@@ -39,12 +39,8 @@ def _dsmm_from_1(state: State) -> State:
     return state | {"weights": _node(renamed(state["weights"]))} if "weights" in state else state
 
 
-def _cropper_from_1(state: State) -> State:
-    return {"framing": "kinfacew", "detector": "cascade", "refuse_poor": False, **state}
-
-
-def _deep_features_from_1(state: State) -> State:
-    return {"channels": None, "pixel_range": None, **state}
+def _adding(**values: object) -> Callable[[State], State]:
+    return lambda state: values | state
 
 
 def _record(name: str, state: State) -> Any:
@@ -62,8 +58,7 @@ def _classifier_from_2(state: State) -> State:
         looks, allowance = _state(judge)["looks"], _state(judge)["allowance"]
         parts = {
             "appearance": _record("AppearanceMixture", _state(looks)),
-            "quality": allowance and _record("QualityOffset", _state(allowance) | {"caution": 1.0}),
-            "pooling_penalty": 0.85,
+            "quality": allowance and _record("QualityOffset", _state(allowance)),
         }
         state["normalizer_"] = _record("ScoreNormalizer", parts)
     return state
@@ -77,21 +72,22 @@ def _dsmm_from_2(state: State) -> State:
 
 _CLASSIFIERS_OF_2 = (
     *("CosineClassifier", "SSMLClassifier", "SSMLClassifierCV", "NRMLClassifier"),
-    *("CalibratedPipeline", "CorrectedClassifier"),
+    *("FusionClassifier", "CalibratedPipeline", "CorrectedClassifier"),
 )
 # For each old version, the classes whose state differs in the next one.
 _FROM_VERSION: dict[int, dict[str, Callable[[State], State]]] = {
     1: {
         "DSMMClassifier": _dsmm_from_1,
-        "DeepFeatures": _deep_features_from_1,
-        "FaceCropper": _cropper_from_1,
+        "DeepFeatures": _adding(channels=None, pixel_range=None),
+        "FaceCropper": _adding(framing="kinfacew", detector="cascade", refuse_poor=False),
         "FrozenEstimator": _frozen_from_1,
     },
-    2: {
-        "DSMMClassifier": _dsmm_from_2,
-        "DeepFeatures": lambda state: {"identity": False, **state},
-        "FusionClassifier": lambda state: {"min_faces": None, **_classifier_from_2(state)},
-        **dict.fromkeys(_CLASSIFIERS_OF_2, _classifier_from_2),
+    2: {"DSMMClassifier": _dsmm_from_2, **dict.fromkeys(_CLASSIFIERS_OF_2, _classifier_from_2)},
+    3: {
+        "DeepFeatures": _adding(identity=False),
+        "FusionClassifier": _adding(min_faces=None),
+        "QualityOffset": _adding(caution=1.0),
+        "ScoreNormalizer": _adding(pooling_penalty=0.85, photo_gain=0.0),
     },
 }
 

@@ -68,7 +68,7 @@ def lengths(vectors: Array) -> Array:
 def paired_dot(left: Array, right: Array, index: Array) -> Array:
     """Return ``left[i] @ right[j]`` for each row ``(i, j)``, in bounded memory."""
     left, right = np.ascontiguousarray(left), np.ascontiguousarray(right)
-    chunks = (index[rows].T for rows in blocks(len(index), TILE // max(left.shape[1], 1)))
+    chunks = (index[rows].T for rows in blocks(len(index) or 1, TILE // max(left.shape[1], 1)))
     return np.concatenate([np.vecdot(left.take(a, 0), right.take(b, 0)) for a, b in chunks])
 
 
