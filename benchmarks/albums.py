@@ -40,7 +40,7 @@ def validation():
 def part(scan, rows):
     faces, thumbnails = ([items[row] for row in rows] for items in (scan.faces, scan.thumbnails))
     places = np.arange(len(rows)), scan.sizes[rows]
-    return Scan(faces, *places, scan.templates[rows], scan.identities[rows], thumbnails)
+    return Scan(faces, *places, scan.templates[rows], scan.identities[rows], thumbnails, [])
 
 
 def family_of(persons):

@@ -64,3 +64,12 @@ def test_a_probe_of_several_photos_scores_as_one_person(hog_model, faces):
     expected = [score_persons(hog_model, [probe], [[match.crop]])[0] for match in found]
     assert len(found) == 4
     assert_allclose([match.log_odds for match in found], expected)
+
+
+def test_a_match_has_the_same_crop_whether_it_was_kept_or_cut_out_again(faces, monkeypatch):
+    photos, model = [photo_of(*faces.X.faces[:2]), photo_of(faces.X.faces[4])], load_pretrained()
+    kept = search_album(model, astronaut(), photos).matches
+    monkeypatch.setattr(scanning, "_CROPS_KEPT", 1)
+    again = search_album(model, astronaut(), photos).matches
+    assert len(kept) > 1
+    assert_allclose([match.crop for match in kept], [match.crop for match in again])

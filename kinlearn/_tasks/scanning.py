@@ -22,6 +22,8 @@ from .grouping import identities, identity_network
 
 MAX_PHOTOS = 100_000
 _FACES_AT_ONCE = 256
+# In an album with more faces than this, cutting a few out again adds little to the time.
+_CROPS_KEPT = 512
 _THUMBNAIL_SIDE, _THUMBNAIL_QUALITY = 96, 80
 
 
@@ -33,7 +35,10 @@ class Face(NamedTuple):
 
 
 class Scan(NamedTuple):
-    """An album's usable faces. ``rows`` gives each one's place in the list of photos."""
+    """An album's usable faces. ``rows`` gives each one's place in the list of photos.
+
+    ``crops`` holds those of the first faces only.
+    """
 
     faces: list[Face]
     rows: Array
@@ -41,6 +46,7 @@ class Scan(NamedTuple):
     templates: Templates
     identities: Array | None
     thumbnails: list[bytes]
+    crops: list[Array]
 
 
 def _thumbnail(crop: Array) -> bytes:
@@ -101,10 +107,11 @@ class Scanner:
     def scan(self, photos: Array, left_out: dict[str, str], *, thumbnails: bool) -> Scan | None:
         """Return the faces, or None if there are none, and add the rest to ``left_out``."""
         faces, places, templates, vectors, pictures = [], [], [], [], list[bytes]()
-        usable = self._usable(photos, left_out)
+        usable, kept = self._usable(photos, left_out), list[Array]()
         while block := list(islice(usable, _FACES_AT_ONCE)):
             crops = unpaired(np.stack([cut.crop for *_, cut in block]), cropped=True)
             crops = crops._with_extras(origin=np.stack([cut.origin for *_, cut in block]))
+            kept += [cut.crop for *_, cut in block[: _CROPS_KEPT - len(kept)]]
             faces += [Face(name, cut.box) for _, name, cut in block]
             places.append(np.array([(row, *cut.size) for row, _, cut in block]))
             templates.append(self.model.encode(crops))
@@ -114,5 +121,5 @@ class Scanner:
             return None
         where, who = np.vstack(places), np.vstack(vectors) if vectors else None
         return Scan(
-            faces, where[:, 0], where[:, 1:], Templates.concatenate(templates), who, pictures
+            faces, where[:, 0], where[:, 1:], Templates.concatenate(templates), who, pictures, kept
         )

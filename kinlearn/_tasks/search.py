@@ -51,10 +51,12 @@ def _is_probe(scanner: Scanner, scan: Scan, sources: Array, photo: Array) -> Arr
     return found
 
 
-def _crop(scanner: Scanner, photo: Source, face: Face) -> Array:
-    """Cut a face out again, since only its template was kept."""
-    cuts = scanner.cropper._all_cuts(as_faces([photo]), scanner.cropped)
-    return next(cut.crop for _, cut in cuts if cut is not None and cut.box == face.box)
+def _crop(scanner: Scanner, scan: Scan, photos: Array, row: int) -> Array:
+    """Return a face's crop, and cut it out again if only its template was kept."""
+    if row < len(scan.crops):
+        return scan.crops[row]
+    cuts = scanner.cropper._all_cuts(photos[[scan.rows[row]]], scanner.cropped)
+    return next(cut.crop for _, cut in cuts if cut is not None and cut.box == scan.faces[row].box)
 
 
 def search_album(
@@ -132,7 +134,7 @@ def search_album(
         rows = np.flatnonzero(person == number)
         likeness = scanner.model.compare(ours, scan.templates[rows]).mean(axis=0)
         best, *others = (scan.faces[row] for row in rows[np.argsort(-likeness, kind="stable")])
-        crop = _crop(scanner, listed[scan.rows[rows[likeness.argmax()]]], best)
+        crop = _crop(scanner, scan, listed, rows[likeness.argmax()])
         matches.append(Match(best.name, float(scores[0, number]), crop, best.box, others))
     own = [scan.faces[row] for row in np.flatnonzero(person == 0)]
     return AlbumSearch(matches, left_out, int(np.count_nonzero(~is_probe)), crops.faces, own)
