@@ -35,7 +35,8 @@ class _Convolution(NamedTuple):
         geometry = self.stride, self.padding, self.dilation, False, (0, 0), self.groups
         if gradient.dtype == torch.bfloat16 and min(self.groups, *self.stride) > 1:
             # This one kernel is 25 times as slow in bfloat16.
-            return self.pull(gradient.float(), wanted, *(tensor.float() for tensor in saved))
+            found = self.pull(gradient.float(), wanted, *(tensor.float() for tensor in saved))
+            return tuple(part if part is None else part.bfloat16() for part in found)
         return _ATEN.convolution_backward(gradient, *saved, None, *geometry, (*wanted, False))[:2]
 
     def push(self, tangents: Sequence[Tensor | None], x: Tensor, weight: Tensor) -> Tensor:

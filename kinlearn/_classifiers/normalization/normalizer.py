@@ -43,7 +43,7 @@ class LinearMap(NamedTuple):
     def of_detail(cls, embeddings: Array) -> Self:
         """All axes alike, so that most are the weak ones, which tell more of photos than of kin."""
         covariance = np.atleast_2d(np.cov(thinned(embeddings, _MAX_FACES).T, bias=True))
-        return cls(embeddings.mean(axis=0), whitening_matrix(covariance, _SHRINKAGE, 1.0))
+        return cls(embeddings.mean(axis=0), whitening_matrix(covariance, _SHRINKAGE, 1.0).copy())
 
     def __call__(self, faces: Array) -> Array:
         return project(faces, self.mean.astype(faces.dtype), self.axes)

@@ -1,6 +1,6 @@
 """Learning the weights of a ``ScoreNormalizer``'s terms from held-out families."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -118,7 +118,7 @@ def fit_normalizer(
     features: Pairs,
     kin: Array,
     copies: DegradedCopies | None,
-    folds: list[tuple[Embedder, Array, Array]],
+    folds: Sequence[tuple[Embedder, Array, Array]],
     *,
     weigh: bool,
 ) -> tuple[ScoreNormalizer, Array, Array]:
