@@ -25,6 +25,7 @@ from kinlearn import (
 )
 from kinlearn._classifiers.calibrated import compare_settings
 from kinlearn._classifiers.normalization.appearance import _spreads
+from kinlearn._classifiers.normalization.quality import _centres
 from kinlearn._faces.degradation import _median_filter
 from kinlearn._names import RECIPES
 from kinlearn.datasets import make_kin_faces
@@ -329,3 +330,10 @@ def test_a_handful_of_faces_gives_a_model_that_claims_little(faces, seed):
     X, y = faces.X.with_index(kin + others), np.arange(len(kin + others)) < len(kin)
     model = make_verifier("ssml-hog", look_alikes=True).fit(X.with_families(None), y)
     assert np.abs(model.predict_proba(faces.X[-20:]) - 0.5).max() < 0.3
+
+
+def test_no_centre_of_the_quality_offset_is_one_pictures_own():
+    points = np.vstack([np.random.default_rng(0).normal(size=(300, 4)), np.full(4, 50)])
+    centres = _centres(points)
+    assert len(centres) > 10
+    assert np.abs(centres[:, None] - points).max(axis=2).min() > 1e-3

@@ -18,6 +18,7 @@ from ..._utils.typing import Array
 from .copies import FACES_PER_CONDITION
 
 _N_CENTRES, _KERNEL_WIDTH, _RIDGE, _SHRINKAGE = 100, 6.0, 0.1, 0.1
+_FEWEST_PICTURES = 3
 # A picture unlike any that was seen gets this quantile of all gains.
 _UNKNOWN = 0.9
 # With ``caution``, at least this share of the guess is kept. Then likeness below this many standard
@@ -72,8 +73,11 @@ class QualityOffset(NamedTuple):
 
 
 def _centres(points: Array) -> Array:
+    """Return the means of clusters. None is so small that a model would hold one picture's own."""
     from sklearn.cluster import KMeans
 
     distinct = np.unique(points, axis=0)
     count = max(1, min(_N_CENTRES, len(distinct) // FACES_PER_CONDITION))
-    return np.asarray(KMeans(count, n_init=1, random_state=0).fit(distinct).cluster_centers_)
+    clusters = KMeans(count, n_init=1, random_state=0).fit(distinct)
+    sizes = np.bincount(clusters.labels_, minlength=count)
+    return np.asarray(clusters.cluster_centers_[sizes >= min(_FEWEST_PICTURES, sizes.max())])
