@@ -172,7 +172,9 @@ def test_poor_pictures_give_even_odds_and_not_a_sure_no(harm, lbp_models, accept
     assert accepted[1, 1, 1] > accepted[1, 1, 0] > 0.05
 
 
-_SHORT = pytest.mark.xfail(reason="LBP keeps too little of these faces: about 35% are accepted.")
+_SHORT = pytest.mark.xfail(
+    strict=True, reason="LBP keeps too little of these faces: about 35% are accepted."
+)
 
 
 @pytest.mark.parametrize(
