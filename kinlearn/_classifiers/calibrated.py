@@ -121,10 +121,8 @@ class CalibratedPipeline(PairScorer, Pipeline):
                 stacklevel=2,
             )
         crops, family = ModelParts(self).crop(pairs)[1], find_families(pairs, kin)
-        features, n_families = (
-            self._fit_image_steps(crops),
-            count_families(family, pairs.index[kin]),
-        )
+        features = self._fit_image_steps(crops)
+        n_families = count_families(family, pairs.index[kin])
 
         def fitted(steps: Pipeline, rows: Array | slice) -> Pipeline:
             cut = {
@@ -140,6 +138,7 @@ class CalibratedPipeline(PairScorer, Pipeline):
         everything = np.arange(len(kin))
         folds = folds or [(self._learners, everything, everything)]
         if self.look_alikes:
+            features = features.with_families(family)
             scores, kin = self._fit_normalizer(crops, features, kin, folds, weigh=bool(splits))
         else:
             self.normalizer_, kin = None, np.concatenate([kin[test] for *_, test in folds])
@@ -170,7 +169,7 @@ class CalibratedPipeline(PairScorer, Pipeline):
         warn_if_learned_on([step for _, step in self.steps], pairs)
         if self.normalizer_ is None:
             return ModelParts(self._plain()).encode(pairs)
-        crops = self._through(slice(ModelParts(self).count_leading("crop")), pairs)
+        crops = self._through(slice(self._extracting.start), pairs)
         features = self._described(crops, self.normalizer_.traits)
         return self.normalizer_.encode(_embedded(self._learners, features))
 
@@ -262,13 +261,13 @@ class CalibratedPipeline(PairScorer, Pipeline):
         self, crops: Pairs, features: Pairs, kin: Array, folds: list[Fold], *, weigh: bool
     ) -> tuple[Array, Array]:
         """Return the held-out scores of relatives and of look-alikes, and which is which."""
-        family, traits, copies = find_families(crops, kin), None, None
+        family, traits, copies = np.asarray(features.families), None, None
         if holds_images(crops) and not holds_images(features):
             traits = LinearMap.of_traits(features._extras.get("untuned", features.faces))
         describe = partial(self._described, traits=traits)
         if holds_images(crops):
             copies = DegradedCopies.of(crops, kin, family, self._framing).mapped(describe)
-        features = describe(crops, features=features).with_families(family)
+        features = describe(crops, features=features)
         embedders = [(partial(_embedded, model), train, test) for model, train, test in folds]
         normalizer, scores, kin = fit_normalizer(
             partial(_embedded, self._learners), features, kin, copies, embedders, weigh=weigh

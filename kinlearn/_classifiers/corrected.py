@@ -148,10 +148,8 @@ def _held_out(faces: Templates, index: Array, kin: Array, family: Array) -> tupl
         learned, tested = index[train[kin[train]]], index[test[kin[test]]]
         if len(tested):
             centre, shared = _local_traits(faces, learned, family)
-            centred, (rows, is_kin) = (
-                _centred(faces, centre),
-                against_look_alikes(faces, tested, family),
-            )
+            centred = _centred(faces, centre)
+            rows, is_kin = against_look_alikes(faces, tested, family)
             scores.append(_two_scores(centred, centred, rows, shared))
             labels.append(is_kin)
     return np.vstack(scores), np.concatenate(labels)

@@ -92,7 +92,8 @@ def weighed(normalizer: ScoreNormalizer, trials: list[Trial], n_families: int) -
     weights /= max(np.std(terms[plain & ~kin] @ weights), 1e-6)
     gain, n_pairs = _USUAL_PHOTO_GAIN, np.count_nonzero(together & ~kin)
     if _balanced(kin, together).any() and _balanced(kin, apart).any():
-        own = _midpoint(terms @ weights, kin, together) - _midpoint(terms @ weights, kin, apart)
+        scores = terms @ weights
+        own = _midpoint(scores, kin, together) - _midpoint(scores, kin, apart)
         gain += n_pairs / (n_pairs + _PRIOR_PAIRS) * (max(own, 0) - gain)
     return normalizer._replace(weights=Weights(*weights.tolist()), photo_gain=gain)
 
@@ -104,10 +105,8 @@ def levelled(normalizer: ScoreNormalizer, faces: Pairs, copies: DegradedCopies) 
     place = originals.index.ravel()
     degraded, clean = normalizer.terms(copies.pairs), normalizer.terms(originals)[place]
     gains = (term_scores(degraded, strangers) - term_scores(clean, strangers)) @ normalizer.weights
-    condition, n_conditions = (
-        strangers[:, 0] // FACES_PER_CONDITION,
-        len(place) // FACES_PER_CONDITION,
-    )
+    condition = strangers[:, 0] // FACES_PER_CONDITION
+    n_conditions = len(place) // FACES_PER_CONDITION
     sums, counts = (np.bincount(condition, w, n_conditions) for w in (gains, None))
     offset = QualityOffset.fit(degraded.signs, clean.signs, sums / np.maximum(counts, 1))
     return normalizer._replace(quality=offset)
