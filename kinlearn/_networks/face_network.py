@@ -1,5 +1,6 @@
 """Any ONNX face network, read at named layers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
@@ -94,12 +95,23 @@ class FaceNetwork:
         pixels = images if outline(self.file).channels_last else images.transpose(0, 3, 1, 2)
         inputs = pixels.astype(np.float32, order="C") * np.float32((high - low) / 255) + low
         inputs = inputs.astype(outline(self.file).dtype, copy=False)
-        runner = session(self.file, (1, *inputs.shape[1:]), self.layers, self.tuning)
-        name = runner.get_inputs()[0].name
-        # Batches are no faster, and many graphs are fixed to one image.
-        results = [runner.run(None, {name: face[None]}) for face in inputs]
+        if self.file.pinned_name != "sface" or SFACE_OUTPUT not in self.layers:
+            maps = self._one_by_one(inputs, self.layers)
+        else:
+            # The output layer's time goes into reading its weights, so it takes all faces at once.
+            maps = self._one_by_one(inputs, sorted({*self.layers, SFACE_MAP} - {SFACE_OUTPUT}))
+            shape = (None, *maps[SFACE_MAP].shape[1:])
+            dense = session(self.file, shape, outputs=(SFACE_OUTPUT,), start=SFACE_MAP)
+            (maps[SFACE_OUTPUT],) = dense.run(None, {SFACE_MAP: maps[SFACE_MAP]})
+        return [self._mixed(layer, maps[layer]) for layer in self.layers]
+
+    def _one_by_one(self, inputs: Array, layers: Sequence[str]) -> dict[str, Array]:
+        """Convolutions are no faster in batches, and many graphs are fixed to one image."""
+        shape = (1, *inputs.shape[1:])
+        runner = session(self.file, shape, outputs=tuple(layers), tuning=self.tuning)
+        results = [runner.run(None, {runner.get_inputs()[0].name: face[None]}) for face in inputs]
         maps = (np.concatenate(layer, dtype=np.float32) for layer in zip(*results, strict=True))
-        return list(map(self._mixed, self.layers, maps))
+        return dict(zip(layers, maps, strict=True))
 
     def _mixed(self, layer: str, maps: Array) -> Array:
         if self.mixtures is None or layer.removesuffix(TUNED) != SFACE_MAP:

@@ -85,14 +85,18 @@ def _tuned_branch(
 
 
 def plain_model(
-    file: NetworkFile, outputs: Sequence[str] | None = None, tuning: Tuning | None = None
+    file: NetworkFile,
+    outputs: Sequence[str] | None = None,
+    tuning: Tuning | None = None,
+    start: str | None = None,
 ) -> onnx.ModelProto:
-    """Return the part of a network that gives ``outputs``, with its weights as floats."""
+    """Return the part of a network from ``start`` to ``outputs``, with its weights as floats."""
     model = parse(file)
     graph, weights = model.graph, weights_of(model)
     outputs = outputs or [value.name for value in graph.output]
-    nodes = []
-    for node in _needed(graph.node, [name.removesuffix(TUNED) for name in outputs]):
+    graph.input[0].name = start or graph.input[0].name
+    nodes, later = [], [node for node in graph.node if start not in node.output]
+    for node in _needed(later, [name.removesuffix(TUNED) for name in outputs]):
         known = [weights[name] for name in node.input if name in weights]
         is_constant = len(known) == len(node.input)
         if is_constant and node.op_type == "DequantizeLinear" and _is_in_blocks(node):

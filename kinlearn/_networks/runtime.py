@@ -4,7 +4,7 @@ import threading
 from functools import lru_cache
 from typing import Any
 
-from .files import NetworkFile, Tuning
+from .files import NetworkFile
 from .telemetry import RUNTIME_VARIABLE, opt_out
 
 Shape = tuple[int | None, ...]
@@ -30,20 +30,13 @@ def start_session(model: Any) -> Any:
 
 
 @lru_cache(maxsize=8)
-def _session(
-    file: NetworkFile, shape: Shape, outputs: tuple[str, ...] | None, tuning: Tuning | None
-) -> Any:
+def _session(file: NetworkFile, shape: Shape, **part: Any) -> Any:
     from .graphs import plain_model, with_input_shape, without_prelu
 
-    return start_session(without_prelu(with_input_shape(plain_model(file, outputs, tuning), shape)))
+    return start_session(without_prelu(with_input_shape(plain_model(file, **part), shape)))
 
 
-def session(
-    file: NetworkFile,
-    shape: Shape,
-    outputs: tuple[str, ...] | None = None,
-    tuning: Tuning | None = None,
-) -> Any:
-    """Return the process's one session for this shape of input, and these outputs of a network."""
+def session(file: NetworkFile, shape: Shape, **part: object) -> Any:
+    """Return the process's one session for this shape of input, and a ``plain_model``'s part."""
     with _building:
-        return _session(file, shape, outputs, tuning)
+        return _session(file, shape, **part)

@@ -31,7 +31,7 @@ from .._utils.extras import require_extra
 from .._utils.parameters import check_number, check_option
 from .._utils.typing import Array
 
-_ONNX_FACES_AT_ONCE, _TORCH_FACES_AT_ONCE, _PIXELS_AT_ONCE = 4, 32, 2**18
+_ONNX_FACES_AT_ONCE, _TORCH_FACES_AT_ONCE, _PIXELS_AT_ONCE = 8, 32, 2**18
 _DEFAULT_STAGES = {"resnet18": "layer1", "dinov2-small": "block12"}
 _TORCH_GRID = 4
 
