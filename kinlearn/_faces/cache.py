@@ -3,67 +3,68 @@
 import os
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from itertools import count
 
 import numpy as np
+from xxhash import xxh3_64_intdigest as _checksum
 
 from .._pairs.digests import digests, file_digest
 from .._pairs.pairs import file_stamp, is_file
-from .._utils.arrays import blocks
 from .._utils.memory import check_memory
 from .._utils.typing import Array
 from . import disk
 
 _LIMIT_VARIABLE, _DEFAULT_MB = "KINLEARN_CACHE_MB", 1536
 _ROW_OVERHEAD = 400
-_MIN_BLOCKS = 16
-_CACHED_AT_ONCE = 1024
+_WRITTEN_AT_ONCE = 1024
 
 
 class RowCache:
     """Rows that are found one by one, but stored and dropped in blocks.
 
-    One large allocation takes a fraction of the page faults of many small ones.
+    A block is not copied, so its owner may still change it. A row's checksum then no longer fits.
     """
 
     def __init__(self) -> None:
-        self._places: dict[Hashable, tuple[int, int]] = {}
+        self._places: dict[Hashable, tuple[int, int, int]] = {}
         self._blocks: OrderedDict[int, tuple[list[Hashable], Array]] = OrderedDict()
         self._numbers = count()
         self._lock = threading.Lock()
         self.n_bytes = 0
 
-    def get(self, keys: list[Hashable]) -> dict[int, Array]:
-        """Return the rows that are known, by their position in ``keys``. Do not change them."""
+    def get(self, keys: list[Hashable]) -> Iterator[tuple[int, Array]]:
+        """Yield the rows that are known, each with its position in ``keys``. Do not change them."""
         with self._lock:
             found = {i: place for i, place in enumerate(map(self._places.get, keys)) if place}
-            for number in {number for number, _ in found.values()}:
+            held = {number: self._blocks[number][1] for number, *_ in found.values()}
+            for number in held:
                 self._blocks.move_to_end(number)
-            return {i: self._blocks[number][1][row] for i, (number, row) in found.items()}
+        for i, (number, row, checksum) in found.items():
+            if _checksum(held[number][row]) == checksum:
+                yield i, held[number][row]
 
     def put(self, keys: list[Hashable], values: Array, rows: list[int]) -> None:
-        """Copy these rows of ``values``, and drop the least recently used beyond the limit."""
+        """Keep these rows of ``values``, and drop the least recently used beyond the limit."""
         limit = float(os.environ.get(_LIMIT_VARIABLE, _DEFAULT_MB)) * 2**20
         row_bytes = values[0].nbytes + _ROW_OVERHEAD
-        if not (step := int(limit / _MIN_BLOCKS // row_bytes)):
+        if not (rows := sorted(rows)[: int(limit // row_bytes)]):
             return
-        for span in blocks(len(rows), step):
-            part = rows[span]
-            names, block = [keys[i] for i in part], values.take(part, axis=0)
-            with self._lock:
-                number = next(self._numbers)
-                self._blocks[number] = names, block
-                self._places.update({key: (number, row) for row, key in enumerate(names)})
-                self.n_bytes += row_bytes * len(part)
-                while self.n_bytes > limit:
-                    self._drop_oldest()
+        names, block = [keys[i] for i in rows], values if len(rows) == len(values) else values[rows]
+        number = next(self._numbers)
+        places = {key: (number, row, _checksum(block[row])) for row, key in enumerate(names)}
+        with self._lock:
+            self._blocks[number] = names, block
+            self._places |= places
+            self.n_bytes += row_bytes * len(rows)
+            while self.n_bytes > limit:
+                self._drop_oldest()
 
     def _drop_oldest(self) -> None:
         number, (keys, block) = self._blocks.popitem(last=False)
         self.n_bytes -= block.nbytes + _ROW_OVERHEAD * len(keys)
-        for row, key in enumerate(keys):
-            if self._places.get(key) == (number, row):  # A later block may hold the key too.
+        for key in keys:
+            if self._places.get(key, [None])[0] == number:  # A later block may hold the key too.
                 del self._places[key]
 
     def clear(self) -> None:
@@ -79,7 +80,7 @@ cache = RowCache()
 def remembered(key: Hashable, count: int, compute: Callable[[], list[Array]]) -> list[Array]:
     """Return the ``count`` arrays that ``compute`` gives, from memory if they are still there."""
     keys: list[Hashable] = [(key, i) for i in range(count)]
-    if len(known := cache.get(keys)) == count:
+    if len(known := dict(cache.get(keys))) == count:
         return [array.copy() for array in known.values()]
     arrays = [np.ascontiguousarray(array) for array in compute()]
     for name, array in zip(keys, arrays, strict=True):
@@ -99,21 +100,19 @@ class CachedRows:
     """
 
     def __init__(self, columns: list[Array], key: Hashable) -> None:
-        faces, self._fresh = columns[0], list[int]()
+        faces, self._fresh, self._n_written = columns[0], list[int](), 0
         listed = enumerate(faces) if faces.dtype == object else ()
         self._stamps = {i: file_stamp(face) for i, face in listed if is_file(face)}
         self._faces, self.has_files = faces, bool(self._stamps)
         names = [key] * len(faces), digests(faces, file_digest), *columns[1:]
         self._keys: list[Hashable] = list(zip(*names, strict=True))
-        self.values = np.empty(0)
-        known = cache.get(self._keys)
-        for i, row in known.items():
-            self._shaped_for(row)[i] = row
-        unknown, on_disk = [i for i in range(len(faces)) if i not in known], set()
-        for place, row in disk.read_rows([self._keys[i] for i in unknown]):
-            self._shaped_for(row)[unknown[place]] = row
-            on_disk.add(unknown[place])
-        self.missing = [i for i in unknown if i not in on_disk]
+        self.values, self.missing = np.empty(0), list(range(len(faces)))
+        for look_up in (cache.get, disk.read_rows):
+            found = set()
+            for place, row in look_up([self._keys[i] for i in self.missing]):
+                self._shaped_for(row)[self.missing[place]] = row
+                found.add(place)
+            self.missing = [i for place, i in enumerate(self.missing) if place not in found]
 
     def _shaped_for(self, row: Array) -> Array:
         if not self.values.size:
@@ -127,14 +126,17 @@ class CachedRows:
 
     def add(self, rows: list[int], block: Array) -> None:
         self._shaped_for(block[0])[row_index(rows)] = block
-        self._fresh += rows
-        if len(self._fresh) >= _CACHED_AT_ONCE:
-            self.flush()
-
-    def flush(self) -> None:
         # The result for a file that was rewritten meanwhile would pass for the old one's.
         faces, stamps = self._faces, self._stamps
-        if rows := [i for i in self._fresh if i not in stamps or file_stamp(faces[i]) == stamps[i]]:
-            cache.put(self._keys, self.values, rows)
-            disk.write_rows((self._keys[i], self.values[i]) for i in rows)
-        self._fresh = []
+        self._fresh += [i for i in rows if i not in stamps or file_stamp(faces[i]) == stamps[i]]
+        if len(self._fresh) >= self._n_written + _WRITTEN_AT_ONCE:
+            self._write()
+
+    def _write(self) -> None:
+        disk.write_rows((self._keys[i], self.values[i]) for i in self._fresh[self._n_written :])
+        self._n_written = len(self._fresh)
+
+    def flush(self) -> None:
+        if self._fresh:
+            cache.put(self._keys, self.values, self._fresh)
+            self._write()

@@ -1,15 +1,20 @@
 """Principal axes."""
 
+from collections.abc import Iterator
+from typing import Any
+
 import numpy as np
+from numpy.typing import DTypeLike
+from scipy import sparse
 
 from .._utils.arrays import blocks, float_type
 from .._utils.typing import Array
 
 _EXACT_PCA_FEATURES = 512
-_SPARE_AXES = 20
+_SPARE_AXES, _MANY_FACES = 20, 2500
 # An eigenvalue under this share of the largest counts as zero.
 _NO_VARIANCE = 1e-11
-_FEWEST_ROWS, _NUMBERS_AT_ONCE = 256, 2**19
+_FEWEST_ROWS, _NUMBERS_AT_ONCE = 512, 2**19
 
 
 def leading_axes(moments: Array, count: int) -> tuple[Array, Array]:
@@ -39,24 +44,47 @@ def _orthonormal(columns: Array) -> Array:
     return (precise @ (mixes.T / np.sqrt(np.maximum(squares, 1e-300)))).astype(columns.dtype)
 
 
+def content_order(faces: Array) -> Array:
+    """Return an order of the rows that does not depend on how they are stored."""
+    return np.argsort(np.einsum("ij,j->i", faces, np.cos(np.arange(faces.shape[1]))))
+
+
+def _centred(faces: Array, mean: Array, dtype: DTypeLike) -> Iterator[tuple[slice, Array]]:
+    """Yield the faces less their mean in blocks, to spare a copy of them all."""
+    for rows in blocks(len(faces), max(_FEWEST_ROWS, _NUMBERS_AT_ONCE // faces.shape[1])):
+        yield rows, (faces[rows] - mean).astype(dtype, copy=False)
+
+
+def project(faces: Array, mean: Array, axes: Array, dtype: DTypeLike = None) -> Array:
+    """Return ``(faces - mean) @ axes.T``, by default in the precision of ``mean``."""
+    columns = axes.astype(dtype or mean.dtype, copy=False).T
+    return np.vstack([part @ columns for _, part in _centred(faces, mean, columns.dtype)])
+
+
 def principal_axes(faces: Array, mean: Array, count: int) -> Array:
-    """Return at most ``count`` orthonormal rows, leaving out those without variance."""
+    """Return at most ``count`` orthonormal rows, leaving out those without variance.
+
+    Many features get a randomised range finder with one power step (Halko et al., 2011). That of
+    scikit-learn alternates between NumPy's and SciPy's BLAS, whose threads then double the time.
+    """
     if faces.shape[1] <= _EXACT_PCA_FEATURES:
         centred = faces - mean
         return _varying_axes(centred.T @ centred, count)[1]
-    centred = np.subtract(faces, mean.astype(float_type(faces))).astype(np.float32, copy=False)
-    # A randomised range finder with one power step (Halko et al., 2011). scikit-learn's alternates
-    # between NumPy's and SciPy's BLAS, whose threads then fight and double the time.
-    span = np.random.RandomState(0).normal(size=(faces.shape[1], count + _SPARE_AXES))
-    span = _orthonormal(centred @ span.astype(np.float32))
-    span = _orthonormal(centred @ (centred.T @ span))
-    sketch = (span.T @ centred).astype(float)
+    mean, width = mean.astype(float_type(faces)), count + _SPARE_AXES
+
+    def sums(weights: Any) -> Array:
+        """Add up the centred faces, by each row of weights."""
+        return sum(weights[:, rows] @ part for rows, part in _centred(faces, mean, np.float32))
+
+    def weights_along(directions: Array) -> Array:
+        return _orthonormal(project(faces, mean, directions, np.float32)).T
+
+    if len(faces) > _MANY_FACES:
+        # Sums of groups of faces lean to the leading axes too, and cost two products less.
+        groups = np.arange(len(faces)) % width, content_order(faces)
+        start = sums(sparse.csc_array((np.ones(len(faces), np.float32), groups)))
+    else:
+        start = sums(weights_along(np.random.RandomState(0).normal(size=(len(mean), width)).T))
+    sketch = sums(weights_along(start)).astype(float)
     variances, mixes = _varying_axes(sketch @ sketch.T, count)
     return mixes @ sketch / np.sqrt(np.maximum(variances, 1e-300))[:, None]
-
-
-def project(faces: Array, mean: Array, axes: Array) -> Array:
-    """Project in the precision of ``mean``, without a centred copy of all the faces."""
-    step = max(_FEWEST_ROWS, _NUMBERS_AT_ONCE // faces.shape[1])
-    columns = axes.astype(mean.dtype, copy=False).T
-    return np.vstack([(faces[rows] - mean) @ columns for rows in blocks(len(faces), step)])

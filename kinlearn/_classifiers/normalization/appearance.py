@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import softmax
 
-from ..._solvers.pca import leading_axes
+from ..._solvers.pca import content_order, leading_axes
 from ..._utils.arrays import lengths, thinned, unit_length
 from ..._utils.typing import Array
 
@@ -24,7 +24,7 @@ _ORDINARY_AXIS = 3
 _STANDS_OUT = 1.35
 # A vector is unusually long from this many standard deviations above its group.
 _LONG = 1.5
-_MAX_FACES = 6000
+MAX_FACES = 6000
 # The most that the mean distance between two faces costs, in spreads of strangers' scores.
 _DISTANCE_COST = 3.4
 
@@ -49,9 +49,7 @@ class AppearanceMixture(NamedTuple):
         from sklearn.exceptions import ConvergenceWarning
         from sklearn.mixture import GaussianMixture
 
-        # Sorted, so that the result does not depend on how the faces are stored.
-        order = np.argsort(embeddings @ np.cos(np.arange(embeddings.shape[1])))
-        embeddings = embeddings[thinned(order, _MAX_FACES)]
+        embeddings = embeddings[thinned(content_order(embeddings), MAX_FACES)]
         mean = embeddings.mean(axis=0)
         faces = unit_length(embeddings - mean)
         n_axes = max(1, min(_APPEARANCE_AXES, faces.shape[1] // _FEATURES_PER_AXIS))

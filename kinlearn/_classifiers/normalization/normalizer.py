@@ -16,12 +16,12 @@ from ..._solvers.pca import leading_axes, principal_axes, project
 from ..._solvers.scatter import whitening_matrix
 from ..._utils.arrays import dot_products, paired_dot, thinned, unit_length
 from ..._utils.typing import Array
-from .appearance import AppearanceMixture
+from .appearance import MAX_FACES, AppearanceMixture
 from .copies import DegradedCopies, by_condition
 from .quality import QualityOffset
 
 _CONDITION_AXES, _FEATURES_PER_AXIS = 12, 8
-_N_TRAITS, _MAX_FACES, _SHRINKAGE = 16, 6000, 0.01
+_N_TRAITS, _SHRINKAGE = 16, 0.01
 # A mean face must score higher, by this much for the disagreement of its photos. It was fitted on
 # RFIW's validation families.
 _POOLING_PENALTY = 0.5
@@ -36,13 +36,13 @@ class LinearMap(NamedTuple):
     @classmethod
     def of_traits(cls, features: Array) -> Self:
         """The axes along which faces differ most, which hold their sex, age and pose."""
-        faces = thinned(features, _MAX_FACES)
+        faces = thinned(features, MAX_FACES)
         return cls(mean := faces.mean(axis=0), principal_axes(faces, mean, _N_TRAITS))
 
     @classmethod
     def of_detail(cls, embeddings: Array) -> Self:
         """All axes alike, so that most are the weak ones, which tell more of photos than of kin."""
-        covariance = np.atleast_2d(np.cov(thinned(embeddings, _MAX_FACES).T, bias=True))
+        covariance = np.atleast_2d(np.cov(thinned(embeddings, MAX_FACES).T, bias=True))
         return cls(embeddings.mean(axis=0), whitening_matrix(covariance, _SHRINKAGE, 1.0).copy())
 
     def __call__(self, faces: Array) -> Array:
