@@ -9,7 +9,7 @@ from functools import cache
 from typing import TypeVar
 
 from joblib import effective_n_jobs
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import threadpool_limits
 
 _Result = TypeVar("_Result")
 
@@ -32,16 +32,17 @@ def workers(n_jobs: int | None) -> int | None:
     return _offered.get() if n_jobs is None else n_jobs
 
 
-def beside_workers(n_jobs: int | None) -> AbstractContextManager[object]:
-    """Keep matrix products on one thread while workers run.
+def on_one_thread() -> AbstractContextManager[object]:
+    """Keep BLAS and OpenMP on one thread. That is process-wide, so only the main thread does it.
 
-    After each small product, BLAS's idle threads spin on the workers' cores, which nearly doubles
-    a network's time. The limit is process-wide, so only the main thread sets it.
+    After each small product, their idle threads spin on the cores that other threads need.
     """
-    is_shared = effective_n_jobs(workers(n_jobs)) > 1
-    if is_shared and threading.current_thread() is threading.main_thread():
-        return ThreadpoolController().limit(limits=1, user_api="blas")
-    return nullcontext()
+    is_main = threading.current_thread() is threading.main_thread()
+    return threadpool_limits(1) if is_main else nullcontext()
+
+
+def beside_workers(n_jobs: int | None) -> AbstractContextManager[object]:
+    return on_one_thread() if effective_n_jobs(workers(n_jobs)) > 1 else nullcontext()
 
 
 @cache

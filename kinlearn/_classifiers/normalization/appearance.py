@@ -15,6 +15,7 @@ from scipy.special import softmax
 from ..._solvers.pca import content_order, leading_axes
 from ..._utils.arrays import lengths, thinned, unit_length
 from ..._utils.typing import Array
+from ..._utils.workers import on_one_thread
 
 _APPEARANCE_AXES, _FEATURES_PER_AXIS = 6, 6
 _MAX_GROUPS, _FACES_PER_GROUP = 8, 50
@@ -57,7 +58,7 @@ class AppearanceMixture(NamedTuple):
         axes = more_axes[:, :n_axes].copy()  # A view would round otherwise once it is saved.
         appearance = faces @ axes
         n_groups = int(np.clip(len(faces) // _FACES_PER_GROUP, 1, _MAX_GROUPS))
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), on_one_thread():
             warnings.simplefilter("ignore", ConvergenceWarning)  # Rough groups serve as well.
             mixture = GaussianMixture(n_groups, reg_covar=1e-4, random_state=0)
             shares = mixture.fit(appearance).predict_proba(appearance) + 1e-9

@@ -15,6 +15,7 @@ from ..._faces.quality import picture_statistics
 from ..._pairs.pairs import Pairs
 from ..._solvers.scatter import whitening_matrix
 from ..._utils.typing import Array
+from ..._utils.workers import on_one_thread
 from .copies import FACES_PER_CONDITION
 
 _N_CENTRES, _KERNEL_WIDTH, _RIDGE, _SHRINKAGE = 100, 6.0, 0.1, 0.1
@@ -78,6 +79,7 @@ def _centres(points: Array) -> Array:
 
     distinct = np.unique(points, axis=0)
     count = max(1, min(_N_CENTRES, len(distinct) // FACES_PER_CONDITION))
-    clusters = KMeans(count, n_init=1, random_state=0).fit(distinct)
+    with on_one_thread():
+        clusters = KMeans(count, n_init=1, random_state=0).fit(distinct)
     sizes = np.bincount(clusters.labels_, minlength=count)
     return np.asarray(clusters.cluster_centers_[sizes >= min(_FEWEST_PICTURES, sizes.max())])
