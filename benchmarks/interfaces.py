@@ -1,11 +1,10 @@
 """Time every interface, from one pair to three million, and print the tables.
 
-This is for finding the slowest path. Run it with ``OMP_NUM_THREADS=1`` on a quiet machine.
+This is for finding the slowest path. Run it on a quiet machine, both as it is and with
+``OMP_NUM_THREADS=1``: a job that is faster with that setting has threads that fight.
 """
 
-import io
 import tempfile
-from contextlib import redirect_stdout
 from functools import cache, partial
 from pathlib import Path
 
@@ -18,11 +17,11 @@ from skimage.data import astronaut
 from sklearn.base import clone
 from sklearn.decomposition import PCA
 from sklearn.model_selection import GridSearchCV
+from tasks import command, tasks
 from timing import duration, peak_memory, seconds
 
 import kinlearn
 from kinlearn import (
-    _cli,
     datasets,
     evaluation,
     features,
@@ -151,20 +150,14 @@ def workflows():
     return _table("Job", rows)
 
 
-def _command(*args):
-    with redirect_stdout(io.StringIO()):
-        if _cli.main([str(arg) for arg in args]):
-            raise RuntimeError(f"kinlearn {args[0]} failed.")
-
-
 def files():
     model, small = Path(_SCRATCH.name, "model.kin"), _albums()[0]
     options = ["--recipe", "ssml-lbp", "--detector", "cascade"]
-    _command("train", small.listing, "-o", model, "--cropped", *options)
+    command("train", small.listing, "-o", model, "--cropped", *options)
     parent, child = small.paths[0]
 
     def run(*args):
-        return partial(_command, *args, "--cropped", "--n-jobs", 1)
+        return partial(command, *args, "--cropped", "--n-jobs", 1)
 
     rows = [
         ("load_pairs", None, lambda a: partial(datasets.load_pairs, a.listing)),
@@ -244,5 +237,5 @@ def cores():
 
 
 if __name__ == "__main__":
-    sections = [transformers, classifiers, forms, workflows, files, real_data, cores]
+    sections = [transformers, classifiers, forms, workflows, files, tasks, real_data, cores]
     main(__doc__, sections, in_manual=False)
