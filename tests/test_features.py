@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from kinlearn._faces import crops
 from kinlearn._faces.cache import cache
 from kinlearn._faces.images import to_grey
+from kinlearn.exceptions import UnusableFacesError
 from kinlearn.features import HOG, LBP, ColorHistogram, ColorStatistics
 
 from .helpers import write_faces
@@ -146,6 +147,26 @@ def test_any_order_of_calls_on_a_small_cache_gives_the_same_rows(seed, faces, mo
             HOG(n_jobs=int(rng.integers(1, 3))).transform(images[rows]), expected[rows]
         )
         assert cache.n_bytes <= 2**20
+
+
+def test_changing_a_result_does_not_change_the_next_one(faces):
+    cache.clear()
+    first = HOG().transform(faces.X.faces)
+    expected = first.copy()
+    first[::2, -1] += 1
+    assert_array_equal(HOG().transform(faces.X.faces), expected)
+
+
+def test_a_face_that_is_listed_many_times_is_described_once(faces, monkeypatch):
+    rows, described, describe = [0, 1, 0, 2, 1, 0], [], HOG._describe
+    expected = HOG().transform(faces.X.faces[:3])[rows]
+    monkeypatch.setattr(HOG, "_describe", lambda s, x: described.extend(x) or describe(s, x))
+    cache.clear()
+    assert_array_equal(HOG().transform(faces.X.faces[rows]), expected)
+    assert len(described) == 3
+    with pytest.raises(UnusableFacesError) as error:
+        HOG().transform([b"no image", faces.X.faces[0], b"no image"])
+    assert list(error.value.problems) == [0, 2]
 
 
 def test_grey_is_pillows_for_every_colour():

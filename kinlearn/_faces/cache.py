@@ -113,6 +113,10 @@ class CachedRows:
                 self._shaped_for(row)[self.missing[place]] = row
                 found.add(place)
             self.missing = [i for place, i in enumerate(self.missing) if place not in found]
+        firsts: dict[Hashable, int] = {}
+        # Each missing row maps to the first one that is the same, which alone is computed.
+        self.first = {i: firsts.setdefault(self._keys[i], i) for i in self.missing}
+        self.missing = list(firsts.values())
 
     def _shaped_for(self, row: Array) -> Array:
         if not self.values.size:

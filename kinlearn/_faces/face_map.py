@@ -110,6 +110,8 @@ def map_faces(
                     rows.add(part, block)
     finally:
         rows.flush()  # An interrupted run need not start over.
-    if problems:
+    if problems := {i: problems[first] for i, first in rows.first.items() if first in problems}:
         raise UnusableFacesError(_report(pairs, problems), problems)
+    for i, first in rows.first.items():
+        rows.values[i] = rows.values[first]
     return rows.values
