@@ -13,7 +13,7 @@ from ._faces.copies import families_with_copies
 from ._pairs.folds import deal_families, hold_out, uncut_folds
 from ._pairs.pairs import PairsLike
 from ._pairs.validation import as_labels, as_pairs
-from ._utils.parameters import own_generator
+from ._utils.parameters import check_count, own_generator
 from ._utils.typing import Array, Seed, Split
 
 __all__ = ["KinshipKFold", "KinshipShuffleSplit", "kinship_train_test_split"]
@@ -93,7 +93,7 @@ class KinshipKFold(_KinshipSplitter):
     def __init__(
         self, n_splits: int = 5, *, shuffle: bool = False, random_state: Seed = None
     ) -> None:
-        self.n_splits = check_scalar(n_splits, "n_splits", Integral, min_val=2)
+        self.n_splits = check_count("n_splits", n_splits, least=2)
         if random_state is not None and not shuffle:
             raise ValueError("random_state has no effect unless shuffle=True.")
         self.shuffle = shuffle
@@ -134,7 +134,7 @@ class KinshipShuffleSplit(_KinshipSplitter):
     def __init__(
         self, n_splits: int = 5, *, test_size: float = 0.2, random_state: Seed = None
     ) -> None:
-        self.n_splits = check_scalar(n_splits, "n_splits", Integral, min_val=1)
+        self.n_splits = check_count("n_splits", n_splits)
         self.test_size = check_scalar(test_size, "test_size", Real)
         self.random_state = random_state
 

@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 
 from kinlearn import CosineClassifier, SSMLClassifier, make_verifier, rank_gallery
 from kinlearn.datasets import make_kin_faces
-from kinlearn.evaluation import _search, audit_shortcuts, compare, evaluate, evaluate_search
+from kinlearn.evaluation import audit_shortcuts, compare, evaluate, evaluate_search
 from kinlearn.features import ColorStatistics
 from kinlearn.model_selection import KinshipKFold
 from kinlearn.preprocessing import FlattenPairs, IntraClassWhitening
@@ -159,11 +159,11 @@ def test_a_probes_photos_are_averaged_and_the_gallery_is_transformed_once(monkey
 
     seen, transform = [], model[0].transform
     monkeypatch.setattr(model[0], "transform", lambda P: seen.append(len(P)) or transform(P))
-    monkeypatch.setattr(_search, "_SCORES_AT_ONCE", 500)
+    monkeypatch.setattr("kinlearn._tasks.gallery._FACES_AT_ONCE", 8)
     search = partial(evaluate_search, model, photos, gallery, family, family, probe_persons=family)
     assert search()["map"] == pytest.approx(expected)
     assert sum(seen) == 120
-    monkeypatch.setattr(_search, "_SCORES_KEPT", 0)
+    monkeypatch.setattr("kinlearn._tasks.gallery._SCORES_KEPT", 0)
     assert search()["map"] == pytest.approx(expected)
     with pytest.raises(ValueError, match="another family"):
         search(probe_persons=family // 2)

@@ -8,6 +8,7 @@ from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import StandardScaler
 
 from kinlearn import Pairs
+from kinlearn._solvers.pca import principal_axes
 from kinlearn.features import HOG, LBP
 from kinlearn.model_selection import KinshipKFold
 from kinlearn.preprocessing import (
@@ -72,3 +73,14 @@ def test_descriptors_join_per_face_and_a_bare_union_is_refused(faces):
 def test_flat_pairs_feed_an_ordinary_classifier():
     model = make_pipeline(FlattenPairs(), LogisticRegression())
     assert cross_val_score(model, *vector_pairs(100), cv=KinshipKFold()).mean() > 0.75
+
+
+@pytest.mark.parametrize("n_faces", [600, 3000])
+def test_randomised_axes_hold_nearly_all_that_exact_ones_do_in_any_order_of_the_faces(n_faces):
+    rng = np.random.default_rng(0)
+    faces = 1000 + rng.normal(size=(n_faces, 600)) / np.arange(1, 601) ** 0.75
+    mean = faces.mean(axis=0)
+    ours, shuffled = (principal_axes(rows, mean, 20) for rows in (faces, rng.permutation(faces)))
+    exact = PCA(20, svd_solver="full").fit(faces).explained_variance_.sum()
+    assert 0.99 * exact < np.var(faces @ ours.T, axis=0, ddof=1).sum() < 1.0001 * exact
+    assert_allclose(ours.T @ ours, shuffled.T @ shuffled, atol=1e-3)

@@ -1,13 +1,12 @@
 """Folds inside ``fit``, for estimators that weigh or calibrate scores on held-out families."""
 
-from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_scalar
 
 from .._pairs.families import count_families
 from .._pairs.folds import deal_families, uncut_folds
+from .._utils.parameters import check_count
 from .._utils.typing import Array, Split
 
 # Further folds add little once this many families and kin pairs have been held out.
@@ -20,7 +19,7 @@ def inner_splits(index: Array, kin: Array, family: Array, n_splits: Any) -> list
     Pairs that cross two folds are left out, so this also works where non-kin pairs link all the
     families.
     """
-    check_scalar(n_splits, "n_splits", Integral, min_val=2)
+    check_count("n_splits", n_splits, least=2)
     fold = deal_families(index, kin, family, [1 / n_splits] * n_splits, None)
     tested, splits = uncut_folds(index, fold), []
     for k in np.unique(tested[tested >= 0]):

@@ -1,14 +1,12 @@
 """Neighbourhood repulsed metric learning."""
 
-from numbers import Integral
-
 from numpy.typing import DTypeLike
-from sklearn.utils import check_scalar
 
 from .._pairs.families import find_families
 from .._pairs.pairs import Pairs
 from .._solvers import nrml
 from .._utils.arrays import unit_length
+from .._utils.parameters import check_count
 from .._utils.typing import Array
 from .metric import MetricClassifier
 
@@ -67,7 +65,7 @@ class NRMLClassifier(MetricClassifier):
 
     def _learn(self, pairs: Pairs, kin: Array, weight: Array) -> float:
         for name in ("n_components", "n_neighbors", "max_iter"):
-            check_scalar(getattr(self, name), name, Integral, min_val=1)
+            check_count(name, getattr(self, name))
         self._check_room_for(10)
         self.mean_: Array = pairs.faces.mean(axis=0, dtype=float)
         self.components_, self.n_iter_ = nrml.solve(

@@ -2,19 +2,17 @@
 
 import warnings
 from functools import lru_cache
-from numbers import Integral
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_scalar
 
 from .._pairs.families import find_families
 from .._pairs.pairs import Pairs, PairsLike
 from .._solvers import admm
 from .._solvers.ssml import Problem
-from .._utils.parameters import check_number, check_option
+from .._utils.parameters import check_count, check_number, check_option
 from .._utils.typing import Array
 from .metric import MetricClassifier
 
@@ -159,7 +157,7 @@ class SSMLClassifier(MetricClassifier):
         d = pairs.faces.shape[1]
         self._check_room_for(admm.MATRICES_IN_MEMORY)
         check_option("negatives", settings.negatives, ("auto", "all", "listed"))
-        check_scalar(settings.max_iter, "max_iter", Integral, min_val=1)
+        check_count("max_iter", settings.max_iter)
         family = find_families(pairs, kin)
         repeats = 2 * weight[kin].sum() / np.count_nonzero(np.bincount(pairs.index[kin].ravel()))
         pull = repeats * max(1, d / _MANY_FEATURES)

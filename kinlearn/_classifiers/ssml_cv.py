@@ -31,15 +31,8 @@ def _score_path(
     (X_train, y_train), (X_test, y_test) = ((pairs[rows], y[rows]) for rows in split)
     weighed = {"sample_weight": weight[split[1]]} if np.ptp(weight) else {}
     scorer = check_scoring(model, scoring)
-    return [
-        scorer(
-            model.set_params(**params).fit(X_train, y_train, weight[split[0]]),
-            X_test,
-            y_test,
-            **weighed,
-        )
-        for params in candidates
-    ]
+    fits = (model.set_params(**p).fit(X_train, y_train, weight[split[0]]) for p in candidates)
+    return [scorer(fitted, X_test, y_test, **weighed) for fitted in fits]
 
 
 class SSMLClassifierCV(SSMLClassifier):

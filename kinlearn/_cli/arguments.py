@@ -48,6 +48,11 @@ def _add_training_options(
     parser.add_argument("--data-home", metavar="FOLDER", help="where the data sets lie")
 
 
+def _add_inputs(parser: argparse.ArgumentParser, meaning: str) -> None:
+    meaning = f"a model file, to use in place of the pretrained one; then {meaning}"
+    parser.add_argument("inputs", nargs="+", metavar="INPUT", help=meaning)
+
+
 def make_parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="kinlearn",
@@ -87,11 +92,9 @@ def make_parser() -> argparse.ArgumentParser:
         "give the probability that two or three persons are kin",
         "kinlearn verify [options] [MODEL] (A B | FATHER MOTHER CHILD | LIST)",
     )
-    verify.add_argument(
-        "inputs",
-        nargs="+",
-        metavar="INPUT",
-        help="a model file, to use in place of the pretrained one; then two photos, the parent's "
+    _add_inputs(
+        verify,
+        "two photos, the parent's "
         "first; a father's, a mother's and a child's; or a list of pairs or triples. A folder is "
         "one person, and photo.jpg#2 is one face of several",
     )
@@ -103,12 +106,8 @@ def make_parser() -> argparse.ArgumentParser:
         "rank the persons in some photos by their likeness to a probe",
         "kinlearn search [options] [MODEL] PROBE GALLERY...",
     )
-    search.add_argument(
-        "inputs",
-        nargs="+",
-        metavar="INPUT",
-        help="a model file, to use in place of the pretrained one; then the probe, as a photo or a "
-        "person's folder; then the photos or folders to search",
+    _add_inputs(
+        search, "the probe, as a photo or a person's folder; then the photos or folders to search"
     )
     search.add_argument("-k", "--top", type=int, default=10, metavar="K", help="how many to show")
 
@@ -118,12 +117,7 @@ def make_parser() -> argparse.ArgumentParser:
         "find the persons in some photos, and show who resembles whom",
         "kinlearn album [options] [MODEL] PHOTOS...",
     )
-    album.add_argument(
-        "inputs",
-        nargs="+",
-        metavar="INPUT",
-        help="a model file, to use in place of the pretrained one; then photos, or folders of them",
-    )
+    _add_inputs(album, "photos, or folders of them")
     album.add_argument(
         "-o", "--output", metavar="FILE", help="the page (default: album.html), or a .csv of names"
     )

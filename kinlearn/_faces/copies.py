@@ -7,13 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 from scipy.ndimage import gaussian_filter
-from scipy.sparse.csgraph import connected_components
 
 from .._pairs.digests import digests
 from .._pairs.families import chain, find_families
 from .._pairs.pairs import Pairs, split_number
 from .._pairs.validation import holds_images
-from .._utils.arrays import blocks, graph_of, lengths, thinned
+from .._utils.arrays import blocks, components, lengths, thinned
 from .._utils.typing import Array
 from .decoding import attempt
 from .face_map import map_faces
@@ -159,5 +158,5 @@ def distinct_rows(pairs: Pairs) -> Array:
     """Return the first row of each set of faces that are equal, or are one picture."""
     rows = np.arange(len(pairs.faces))
     links = np.vstack([find_copies(pairs), chain(rows, [*map(repr, digests(pairs.faces))])])
-    picture = connected_components(graph_of(links, len(rows)), directed=False)[1]
+    picture = components(links, len(rows))
     return np.sort(np.unique(picture, return_index=True)[1])

@@ -154,7 +154,7 @@ def _anything(draw: ImageDraw.ImageDraw, landmarks: Array, rng: Generator) -> No
     """Cover some part, as a hat, a hand or another head does."""
     span = abs(landmarks[1] - landmarks[0])
     centre = landmarks[2] + span * rng.uniform(0.5, 1.8) * 1j ** rng.choice([0, 1, 2, 3, 3])
-    half = span * complex(*rng.uniform(0.4, 1, 2)) * abs(centre - landmarks[2]) / span
+    half = complex(*rng.uniform(0.4, 1, 2)) * abs(centre - landmarks[2])
     draw.rounded_rectangle(_box(centre, half), span / 3, tuple(rng.integers(256, size=3)))
 
 

@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import csgraph
 
-from .._utils.arrays import graph_of
+from .._utils.arrays import components
 from .._utils.typing import Array
 from .pairs import Pairs
 
@@ -46,10 +45,8 @@ def find_families(
         edges.append(chain(np.arange(n_faces), pairs.families))
     if groups is not None:
         edges.append(chain(pairs.index[:, 0], groups))
-    count, family = csgraph.connected_components(
-        graph_of(np.vstack(edges), n_faces), directed=False
-    )
-    first_use = np.full(count, pairs.index.size)
+    family = components(np.vstack(edges), n_faces)
+    first_use = np.full(family.max() + 1, pairs.index.size)
     np.minimum.at(first_use, family[pairs.index.ravel()], np.arange(pairs.index.size))
     return np.argsort(np.argsort(first_use))[family]
 

@@ -8,10 +8,9 @@ that was scaled or saved again has nearly the same thumbnail. An origin of zeros
 import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
-from scipy.sparse.csgraph import connected_components
 from xxhash import xxh3_64_intdigest
 
-from .._utils.arrays import blocks, dot_products, graph_of, sides_of, unit_length
+from .._utils.arrays import blocks, components, dot_products, sides_of, unit_length
 from .._utils.typing import Array
 
 THUMBNAIL_SIDE = 16
@@ -55,7 +54,7 @@ def photo_labels(origins: Array) -> Array:
     for rows in blocks(len(pictures), _CORRELATIONS_AT_ONCE // max(len(pictures), 1)):
         first, second = np.nonzero(pictures[rows] @ pictures.T > _SAME_PICTURE)
         links.append(np.column_stack([rows.start + first, second]))
-    copies = connected_components(graph_of(np.vstack(links), len(pictures)), directed=False)[1]
+    copies = components(np.vstack(links), len(pictures))
     labels = len(pictures) + np.arange(len(origins))
     labels[known] = copies[picture.ravel()]
     return labels

@@ -1,6 +1,7 @@
 """Principal axes."""
 
 from collections.abc import Iterator
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -55,7 +56,7 @@ def _centred(faces: Array, mean: Array, dtype: DTypeLike) -> Iterator[tuple[slic
         yield rows, (faces[rows] - mean).astype(dtype, copy=False)
 
 
-def project(faces: Array, mean: Array, axes: Array, dtype: DTypeLike = None) -> Array:
+def project(faces: Array, mean: Array, axes: Array, dtype: DTypeLike | None = None) -> Array:
     """Return ``(faces - mean) @ axes.T``, by default in the precision of ``mean``."""
     columns = axes.astype(dtype or mean.dtype, copy=False).T
     return np.vstack([part @ columns for _, part in _centred(faces, mean, columns.dtype)])
@@ -74,7 +75,8 @@ def principal_axes(faces: Array, mean: Array, count: int) -> Array:
 
     def sums(weights: Any) -> Array:
         """Add up the centred faces, by each row of weights."""
-        return sum(weights[:, rows] @ part for rows, part in _centred(faces, mean, np.float32))
+        parts = (weights[:, rows] @ part for rows, part in _centred(faces, mean, np.float32))
+        return reduce(np.add, parts)
 
     def weights_along(directions: Array) -> Array:
         return _orthonormal(project(faces, mean, directions, np.float32)).T

@@ -1,4 +1,4 @@
-"""From a network's activations to feature vectors."""
+"""Summing up grids of cells, such as a network's activations, as feature vectors."""
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._solvers.pooling import centre_weights
 from .._utils.typing import Array
 
 # Maps a block of RGB images to the activations of some stages, each (n, channels, ...).
@@ -21,6 +20,12 @@ class Pooling(NamedTuple):
     sqrt: bool
     focus: float
     mirror: bool
+
+
+def centre_weights(grid: int, focus: float) -> Array:
+    """Weigh a grid's cells by ``exp(-focus * r**2)``, where ``r`` is 1 at the middle of an edge."""
+    place = (np.arange(grid) + 0.5) * 2 / grid - 1
+    return np.exp(-focus * np.add.outer(place**2, place**2), dtype=np.float32)
 
 
 def _cell_means(length: int, grid: int) -> Array:

@@ -1,19 +1,21 @@
 """Ranking a gallery of faces."""
 
-from numbers import Integral
+from collections.abc import Iterator
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils import check_scalar
 
 from .._pairs.pairs import FacesLike, Pairs, face_list, join_faces, unpaired
 from .._scoring.parts import ModelParts, log_odds
+from .._scoring.templates import Persons
 from .._utils.arrays import blocks, single_precision
+from .._utils.parameters import check_count
 from .._utils.typing import Array
 
 _SCORES_AT_ONCE = 2**19
 _PROBES_AT_ONCE = 512
 _FACES_AT_ONCE = 8192
+_SCORES_KEPT = 2**24
 
 
 def _best(model: ModelParts, probes: Array, gallery: Array, k: int, cropped: bool) -> Array:
@@ -56,6 +58,20 @@ def _ranked(
     return np.take_along_axis(found, order, 1), np.take_along_axis(scores, order, 1)
 
 
+def scores_by_probe(
+    estimator: BaseEstimator, photos: Pairs, probe: Array, gallery: Pairs
+) -> Iterator[Array]:
+    """Yield each probe's similarities to the whole gallery, as the mean over its photos."""
+    model = ModelParts(estimator)
+    ours = Persons(model.encode(photos), probe)
+    with single_precision():
+        parts = [model.encode(gallery[rows]) for rows in blocks(len(gallery), _FACES_AT_ONCE)]
+    for probes in blocks(len(ours.sizes), _SCORES_KEPT // len(gallery)):
+        is_theirs = (probes.start <= probe) & (probe < probes.stop)
+        averaging, faces = ours.averaging[probes][:, is_theirs], ours.templates[is_theirs]
+        yield from np.hstack([averaging @ model.scorer.compare(faces, part) for part in parts])
+
+
 def rank_gallery(
     estimator: BaseEstimator,
     probes: FacesLike,
@@ -95,7 +111,7 @@ def rank_gallery(
     (10, 3)
     """
     probes, gallery = face_list(probes, "probes"), face_list(gallery, "gallery")
-    k = min(check_scalar(k, "k", Integral, min_val=1), len(gallery))
+    k = min(check_count("k", k), len(gallery))
     parts = [
         _ranked(estimator, probes[rows], gallery, k, cropped)
         for rows in blocks(len(probes), _PROBES_AT_ONCE)

@@ -3,7 +3,6 @@
 import numpy as np
 from scipy import sparse
 from scipy.cluster.hierarchy import fcluster, linkage
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import squareform
 from sklearn.base import BaseEstimator
 
@@ -11,7 +10,7 @@ from .._pairs.families import label_codes
 from .._pairs.pairs import Pairs
 from .._scoring.parts import ModelParts
 from .._scoring.templates import Templates
-from .._utils.arrays import blocks, count_parts, graph_of, unit_length
+from .._utils.arrays import blocks, components, count_parts, unit_length
 from .._utils.typing import Array
 from ..features import DeepFeatures
 
@@ -65,7 +64,7 @@ class _Groups:
             is_near = cosines.max(axis=1) > _SAME_PERSON
             links.append(np.column_stack([everyone[rows], cosines.argmax(axis=1)])[is_near])
         near = np.vstack(links)
-        neighbourhood = connected_components(graph_of(near, len(everyone)), directed=False)[1]
+        neighbourhood = components(near, len(everyone))
         return near[np.argsort(neighbourhood[near[:, 0]], kind="stable"), 0]
 
 

@@ -1,16 +1,15 @@
 """Searching an album for a person's relatives."""
 
-from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils import check_scalar
 
 from .._pairs.families import label_codes
 from .._pairs.pairs import FacesLike, as_faces, is_encoded
 from .._scoring.templates import Persons, Templates
 from .._utils.arrays import all_pairs
+from .._utils.parameters import check_count
 from .._utils.typing import Array, Source
 from .._utils.workers import beside_workers, using_workers
 from .grouping import group_faces, identities
@@ -105,7 +104,7 @@ def search_album(
     >>> [match.name for match in found.matches], list(found.left_out)
     (['image 1'], ['image 0'])
     """
-    check_scalar(k, "k", Integral, min_val=1)
+    check_count("k", k)
     scanner, left_out = Scanner(model, cropped), dict[str, str]()
     sources = as_faces([probe] if is_encoded(probe) or getattr(probe, "ndim", 0) == 3 else probe)
     listed, n_probes = album_photos(photos, left_out), len(sources)

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from .typing import Array
 
@@ -74,6 +75,11 @@ def paired_dot(left: Array, right: Array, index: Array) -> Array:
 
 def graph_of(edges: Array, n_nodes: int) -> sparse.csr_matrix:
     return sparse.csr_matrix((np.ones(len(edges), dtype=bool), edges.T), shape=(n_nodes, n_nodes))
+
+
+def components(edges: Array, n_nodes: int) -> Array:
+    """Give the nodes that some edges connect one number."""
+    return connected_components(graph_of(edges, n_nodes), directed=False)[1]
 
 
 def all_pairs(n_first: int, n_second: int) -> Array:

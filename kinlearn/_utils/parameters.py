@@ -1,11 +1,11 @@
 """Checking parameters."""
 
 from collections.abc import Collection, Hashable
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state
+from sklearn.utils import check_random_state, check_scalar
 
 from .typing import Seed
 
@@ -18,6 +18,10 @@ def check_option(name: str, value: object, options: Collection[object]) -> None:
 def own_generator(seed: Seed) -> np.random.RandomState:
     """Like ``check_random_state``, but None leaves the global generator alone."""
     return np.random.RandomState() if seed is None else check_random_state(seed)
+
+
+def check_count(name: str, value: object, *, least: int = 1, most: int | None = None) -> int:
+    return int(check_scalar(value, name, Integral, min_val=least, max_val=most))
 
 
 def check_number(

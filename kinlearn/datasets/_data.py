@@ -139,19 +139,21 @@ class KinshipData(Bunch):
         family, index = find_families(self.X, self.kin), self.X.index
         owner, folds = family[index[kin_rows, 0]], self.fold[kin_rows]
         rows = kin_rows[np.isin(folds, [k for k in set(folds) if len(set(owner[folds == k])) > 1])]
-        if len(rows):
-            drawn = draw_inside_folds(
-                self.X, rows, family, self.fold, self.relation, own_generator(0)
-            )
-            index = np.vstack([index, drawn])
-        fold = np.append(self.fold, self.fold[rows])
+        if not len(rows):
+            return self
+        drawn = draw_inside_folds(self.X, rows, family, self.fold, self.relation, own_generator(0))
+        more = self.with_strangers(rows, drawn[:, 1])
+        notes = [*self.notes, "The non-kin pairs were drawn anew among the chosen families."]
+        return more.replace(cv=fold_splits(more.X.index, family, more.fold), notes=notes)
+
+    def with_strangers(self, rows: Array, faces: Array) -> "KinshipData":
+        """Add non-kin pairs: these rows again, with other second faces. ``cv`` stays as it is."""
+        index = np.vstack([self.X.index, np.column_stack([self.X.index[rows, 0], faces])])
         return self.replace(
             X=self.X.with_index(index),
             y=np.pad(self.y, (0, len(rows))),
             relation=np.append(self.relation, self.relation[rows]),
-            fold=fold,
-            cv=fold_splits(index, family, fold),
-            notes=[*self.notes, "The non-kin pairs were drawn anew among the chosen families."],
+            fold=np.append(self.fold, self.fold[rows]),
         )
 
     def replace(self, **fields: object) -> "KinshipData":

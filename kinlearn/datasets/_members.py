@@ -3,13 +3,12 @@
 import csv
 import re
 from collections.abc import Iterable
-from numbers import Integral
 from pathlib import Path
 
 import numpy as np
-from sklearn.utils import check_scalar
 
 from .._pairs.balance import sample_rows
+from .._utils.parameters import check_count
 from .._utils.typing import Array
 from ._cells import read_text
 from ._folders import image_files
@@ -53,7 +52,7 @@ def sample_links(link: Array, pairs_per_link: int | None, rng: np.random.RandomS
     """Choose up to ``pairs_per_link`` rows of each link."""
     if pairs_per_link is None:
         return np.ones(len(link), dtype=bool)
-    limit = check_scalar(pairs_per_link, "pairs_per_link", Integral, min_val=1)
+    limit = check_count("pairs_per_link", pairs_per_link)
     return sample_rows(link, limit, rng)
 
 

@@ -1,12 +1,9 @@
 """Synthetic families."""
 
-from numbers import Integral
-
 import numpy as np
-from sklearn.utils import check_scalar
 
 from .._pairs.pairs import Pairs
-from .._utils.parameters import check_number, own_generator
+from .._utils.parameters import check_count, check_number, own_generator
 from .._utils.typing import Seed
 from ._base import RELATIONS
 from ._bunch import make_bunch
@@ -54,8 +51,8 @@ def make_kin_faces(
     >>> data.X.shape, int(data.y.sum())
     ((40, 2, 64, 64, 3), 20)
     """
-    check_scalar(n_families, "n_families", Integral, min_val=2)
-    check_scalar(n_children, "n_children", Integral, min_val=1)
+    check_count("n_families", n_families, least=2)
+    check_count("n_children", n_children)
     heritability = check_number("heritability", heritability, top=1)
     same_photo = check_number("same_photo", same_photo, top=1)
     rng, size = own_generator(random_state), 1 + n_children

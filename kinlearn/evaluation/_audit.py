@@ -139,20 +139,6 @@ def _colour_matches(colours: KinshipData, model: BaseEstimator, groups: list[Arr
     return nearest_strangers(colours, groups, gaps)
 
 
-def _with_strangers(data: KinshipData, strangers: Strangers, splits: list[Split]) -> KinshipData:
-    """Add the strangers' pairs to the test folds, so that one fit serves every kind of test."""
-    rows, n_pairs = strangers.rows, len(data.kin)
-    index = np.vstack([data.X.index, np.column_stack([data.X.index[rows, 0], strangers.faces])])
-    added = n_pairs + np.arange(len(rows))
-    return data.replace(
-        X=data.X.with_index(index),
-        y=np.pad(data.y, (0, len(rows))),
-        relation=np.append(data.relation, data.relation[rows]),
-        fold=np.append(data.fold, data.fold[rows]),
-        cv=[(train, np.append(test, added[np.isin(rows, test)])) for train, test in splits],
-    )
-
-
 def _against(
     estimator: BaseEstimator,
     data: KinshipData,
@@ -161,8 +147,11 @@ def _against(
     **options: Any,
 ) -> tuple[Evaluation, list[Evaluation | None]]:
     """Return the result on the listed pairs, and that against each kind of stranger."""
-    result = evaluate(estimator, _with_strangers(data, _joined(kinds), splits), **options)
-    start, results = len(data.kin), []
+    # The strangers' pairs join the test folds, so that one fit serves every kind of test.
+    strangers, start, results = _joined(kinds), len(data.kin), []
+    added = start + np.arange(len(strangers.rows))
+    cv = [(train, np.append(test, added[np.isin(strangers.rows, test)])) for train, test in splits]
+    result = evaluate(estimator, data.with_strangers(*strangers).replace(cv=cv), **options)
     listed = result.subset(result.rows < start)
     for kind in kinds:
         added = start + np.arange(len(kind.rows))

@@ -10,6 +10,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from .._classifiers import adaptation
 from .._pairs.pairs import Pairs
 from .._pairs.validation import holds_images
+from .._scoring.calibration import Calibration
 from .._scoring.parts import ModelParts, log_odds
 from .._scoring.scorer import PairClassifier
 from .._utils.progress import showing_progress, tracked
@@ -17,7 +18,7 @@ from .._utils.typing import Array, Split
 from .._utils.workers import using_workers
 from ..datasets._data import DataLike, KinshipData
 from ._guards import check_apart, checked_splits, given_sets
-from ._metrics import calibrated, judged
+from ._metrics import judged
 from ._result import Evaluation, assemble
 from ._setting import describe, lists_used, training_setting
 
@@ -116,7 +117,10 @@ def _test_apart(
     if held_out:
         references = zip(outputs, scored("validation", held_out), held_out, strict=True)
         kin = sets["validation"].kin
-        outputs = [judged(calibrated(ours[0], ref[0], kin[r])) for ours, ref, r in references]
+        outputs = [
+            judged(Calibration.fit(theirs[0], kin[rows]).log_odds(ours[0]))
+            for ours, theirs, rows in references
+        ]
     rows = np.concatenate(test_rows)
     fold = np.ones(len(rows), dtype=int) if "train" in sets else data.fold[rows]
     return rows, fold, np.hstack(outputs)

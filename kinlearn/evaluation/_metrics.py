@@ -4,7 +4,6 @@ import numpy as np
 from scipy.special import expit
 from sklearn.metrics import auc, roc_curve
 
-from .._solvers.logistic import fit_logistic
 from .._utils.typing import Array
 from ._weights import balance_classes
 
@@ -78,9 +77,3 @@ def calibration_error(kin: Array, probabilities: Array, weights: Array) -> float
 def judged(log_odds: Array) -> Array:
     """Return the rows of scores, probabilities and decisions that log-odds stand for."""
     return np.array([log_odds, expit(log_odds), log_odds > 0])
-
-
-def calibrated(scores: Array, validation_scores: Array, validation_kin: Array) -> Array:
-    """Turn scores into log-odds, by a logistic fit to other pairs' scores and labels."""
-    (slope,), intercept = fit_logistic(validation_scores[:, None], validation_kin)
-    return slope * scores + intercept

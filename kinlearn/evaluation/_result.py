@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import column_or_1d
 
 from .. import __version__
+from .._scoring.calibration import Calibration
 from .._tasks.triples import join_parents
 from .._utils.parameters import check_number, check_option
 from .._utils.typing import Array, PathLike
@@ -111,7 +112,7 @@ class Evaluation:
             sets.insert(0, held_out := KinshipData.checked(validation[0]))
             check_apart({"validation": held_out, "data": target})
             reference = _checked_scores(validation[1], held_out, np.arange(len(held_out.kin)))
-            log_odds = _metrics.calibrated(log_odds, reference, held_out.kin)
+            log_odds = Calibration.fit(reference, held_out.kin).log_odds(log_odds)
             setting += f", threshold from {held_out.name or 'a validation set'}"
         elif log_odds.min() >= 0 and log_odds.max() <= 1:
             raise ValueError(

@@ -1,6 +1,6 @@
 """Judging a gallery search."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,53 +9,14 @@ from sklearn.utils import check_consistent_length
 
 from .._pairs.families import label_codes
 from .._pairs.pairs import FacesLike, face_list, unpaired
-from .._scoring.parts import ModelParts
-from .._scoring.templates import Persons
-from .._utils.arrays import blocks, single_precision
+from .._tasks.gallery import scores_by_probe
 from .._utils.typing import Array
 
-_SCORES_AT_ONCE, _FACES_AT_ONCE = 2**22, 8192
-# Up to this many scores are kept. A larger search is scored twice rather than stored.
-_SCORES_KEPT = 2**26
 
-# The scores of every probe with some of the gallery, and the families of those faces.
-_Block = tuple[Array, Array]
-
-
-def _scoring(
-    estimator: BaseEstimator, photos: Array, probe: Array, gallery: Array, families: Array
-) -> Callable[[], Iterable[_Block]]:
-    """Return a function that goes through the gallery, with a probe's photos averaged."""
-    model = ModelParts(estimator)
-    ours = Persons(model.encode(unpaired(photos)), probe)
-    step = int(np.clip(_SCORES_AT_ONCE // len(photos), 1, _FACES_AT_ONCE))
-
-    def scored() -> Iterator[_Block]:
-        for rows in blocks(len(gallery), step):
-            with single_precision():
-                theirs = model.encode(unpaired(gallery[rows]))
-            yield ours.averaging @ model.scorer.compare(ours.templates, theirs), families[rows]
-
-    if len(ours.sizes) * len(gallery) > _SCORES_KEPT:
-        return scored
-    kept = list(scored())
-    return lambda: kept
-
-
-def _relatives_places(scored: Callable[[], Iterable[_Block]], ours: Array) -> list[_Block]:
-    """For each probe's relatives, best first, count the relatives and the strangers as good."""
-    found: list[list[Array]] = [[] for _ in ours]
-    for scores, theirs in scored():
-        for parts, row, family in zip(found, scores, ours, strict=True):
-            parts.append(-row[theirs == family])
-    relatives = [np.sort(np.concatenate(parts)) for parts in found]
-    strangers = [np.zeros(len(own), dtype=np.intp) for own in relatives]
-    for scores, theirs in scored():
-        for ahead, own, row, family in zip(strangers, relatives, scores, ours, strict=True):
-            # A relative ranks behind every face that it ties with.
-            ahead += np.searchsorted(np.sort(-row[theirs != family]), own, side="right")
-    counts = (np.searchsorted(own, own, side="right") for own in relatives)
-    return list(zip(counts, strangers, strict=True))
+def _places(scores: Array, is_relative: Array) -> list[Array]:
+    """For each relative, best first, count the relatives and the strangers who score as high."""
+    relatives, strangers = np.sort(-scores[is_relative]), np.sort(-scores[~is_relative])
+    return [np.searchsorted(others, relatives, side="right") for others in (relatives, strangers)]
 
 
 def evaluate_search(
@@ -111,7 +72,8 @@ def evaluate_search(
     family = ours[np.unique(probe, return_index=True)[1]]
     if len(mixed := np.flatnonzero(family[probe] != ours)):
         raise ValueError(f"Probe face {mixed[0]} has another family than its person's first face.")
-    places = _relatives_places(_scoring(estimator, probes, probe, gallery, theirs), family)
+    scores = scores_by_probe(estimator, unpaired(probes), probe, unpaired(gallery))
+    places = [_places(row, theirs == own) for row, own in zip(scores, family, strict=True)]
     first_hit = np.array([1 + strangers[0] for _, strangers in places])
     precision = [np.mean(relatives / (relatives + strangers)) for relatives, strangers in places]
     found = {f"rank_{k}": float(np.mean(first_hit <= k)) for k in ranks}

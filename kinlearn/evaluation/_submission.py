@@ -2,14 +2,14 @@
 
 import os
 import re
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from .._pairs.pairs import object_array, unpaired
-from .._scoring.parts import ModelParts
-from .._scoring.templates import Persons
+from .._pairs.pairs import unpaired
+from .._tasks.gallery import scores_by_probe
 from .._tasks.questions import answer
 from .._utils.files import check_output, write_text
 from .._utils.spreadsheets import CSV_SUFFIXES, csv_text
@@ -42,14 +42,12 @@ def _rankings(
     photos = [image_files(probe) if probe.is_dir() else [probe] for probe in probes.values()]
     if [] in photos:
         raise ValueError(f"The probe {list(probes.values())[photos.index([])]} holds no image.")
-    parts = ModelParts(model)
     ours, theirs = (
-        parts.encode(unpaired(object_array(files), cropped=cropped))
-        for files in ([file for files in photos for file in files], list(gallery.values()))
+        unpaired(files, cropped=cropped) for files in ([*chain(*photos)], [*gallery.values()])
     )
-    persons = Persons(ours, np.arange(len(photos)).repeat([*map(len, photos)]))
-    order = np.argsort(-(persons.averaging @ parts.compare(ours, theirs)), kind="stable")
-    return np.array(list(gallery))[order].tolist()
+    probe, numbers = np.arange(len(photos)).repeat([*map(len, photos)]), np.array([*gallery])
+    scores = scores_by_probe(model, ours, probe, theirs)
+    return [numbers[np.argsort(-row, kind="stable")].tolist() for row in scores]
 
 
 def write_submission(

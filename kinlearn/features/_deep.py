@@ -5,12 +5,10 @@ import warnings
 from collections.abc import Hashable, Sequence
 from contextlib import nullcontext
 from functools import partial
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import check_scalar
 
 from .._faces.crops import map_crops
 from .._faces.framing import ARCFACE, KINFACEW, MAX_SIZE, Framing
@@ -23,12 +21,12 @@ from .._networks.face_network import (
     outline,
 )
 from .._networks.files import TUNED, NetworkFile, TunedWeights, Tuning, pinned_network, read_network
-from .._networks.pooling import Network, Pooling, extract
 from .._pairs.digests import digests
 from .._pairs.pairs import Pairs, PairsLike, is_file
 from .._pairs.steps import ImageTransformer
+from .._solvers.pooling import Network, Pooling, extract
 from .._utils.extras import require_extra
-from .._utils.parameters import check_number, check_option
+from .._utils.parameters import check_count, check_number, check_option
 from .._utils.typing import Array
 
 _ONNX_FACES_AT_ONCE, _TORCH_FACES_AT_ONCE, _PIXELS_AT_ONCE = 8, 32, 2**18
@@ -206,7 +204,7 @@ class DeepFeatures(ImageTransformer):
     def _load_mixtures(self) -> Array | None:
         if self.network != "sface" or self.channels is None or SFACE_MAP not in self._stages():
             return None
-        count = check_scalar(self.channels, "channels", Integral, min_val=1)
+        count = check_count("channels", self.channels)
         return channel_mixtures(self._graph())[:count]
 
     def _graph(self) -> NetworkFile:
@@ -241,7 +239,7 @@ class DeepFeatures(ImageTransformer):
     def _pooling(self) -> Pooling:
         check_option("pooling", self.pooling, ("mean", "covariance"))
         if self.grid is not None:
-            check_scalar(self.grid, "grid", Integral, min_val=1)
+            check_count("grid", self.grid)
         grid = self.grid or (None if self._is_onnx else _TORCH_GRID)
         sqrt = not self._is_onnx if self.sqrt is None else self.sqrt
         return Pooling(grid, self.pooling, sqrt, check_number("focus", self.focus), self.mirror)
@@ -279,7 +277,7 @@ class DeepFeatures(ImageTransformer):
 
     def _transform_faces(self, pairs: Pairs) -> Array:
         if self.size is not None:
-            check_scalar(self.size, "size", Integral, min_val=16, max_val=MAX_SIZE)
+            check_count("size", self.size, least=16, most=MAX_SIZE)
         self._check_settings_apply()
         pooling, size = self._pooling(), self.input_framing.size
         network, key = self._runner()

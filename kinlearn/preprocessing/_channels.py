@@ -1,14 +1,11 @@
 """Whitening the channels of feature maps."""
 
-from numbers import Integral
-
 import numpy as np
-from sklearn.utils import check_scalar
 
 from .._pairs.pairs import Pairs
 from .._solvers.scatter import whitening_matrix
 from .._utils.arrays import float_type, thinned
-from .._utils.parameters import check_number
+from .._utils.parameters import check_count, check_number
 from .._utils.typing import Array
 from ._whitening import KinWhitening
 
@@ -48,7 +45,7 @@ class ChannelWhitening(KinWhitening):
         self.shrinkage = shrinkage
 
     def _learn(self, pairs: Pairs, kin: Array) -> Array:
-        n_channels = check_scalar(self.n_channels, "n_channels", Integral, min_val=1)
+        n_channels = check_count("n_channels", self.n_channels)
         if pairs.faces.shape[1] % n_channels:
             raise ValueError(
                 f"{pairs.faces.shape[1]} features are not {n_channels} whole channels."

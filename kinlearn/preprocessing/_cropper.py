@@ -4,13 +4,11 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import copy
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
-from sklearn.utils import check_scalar
 
 from .._faces.albums import AlbumFace, album_faces
 from .._faces.cropping import CropOptions, Cropping, Cut
@@ -31,7 +29,7 @@ from .._pairs.pairs import (
 )
 from .._pairs.steps import ImageTransformer
 from .._scoring.parts import ModelParts
-from .._utils.parameters import check_option
+from .._utils.parameters import check_count, check_option
 from .._utils.typing import Array, Source
 
 
@@ -152,7 +150,7 @@ class FaceCropper(ImageTransformer):
         check_option("framing", self.framing, FRAMINGS)
         check_option("detector", self.detector, DETECTORS)
         size = FRAMINGS[self.framing].size if self.size is None else self.size
-        check_scalar(size, "size", Integral, min_val=8, max_val=MAX_SIZE)
+        check_count("size", size, least=8, most=MAX_SIZE)
         return Cropping(Framing(size, self.framing), self.detector, self.keep_crops, self._network)
 
     def _transform_pairs(self, pairs: Pairs) -> Pairs:

@@ -1,12 +1,11 @@
 """PCA, then whitening by the differences within kin pairs."""
 
 from copy import copy
-from numbers import Integral
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import Tags, check_scalar
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._faces.cache import remembered
@@ -18,7 +17,7 @@ from .._pairs.validation import as_labels, as_vector_pairs
 from .._solvers.pca import principal_axes, project, sign_of_largest
 from .._solvers.scatter import difference_covariance, whitening_matrix
 from .._utils.arrays import float_type, working_type
-from .._utils.parameters import check_number
+from .._utils.parameters import check_count, check_number
 from .._utils.typing import Array
 
 _FEWEST, _USUAL, _MOST = 10, 100, 512
@@ -134,7 +133,7 @@ class IntraClassWhitening(KinWhitening):
             count = int(np.clip(kin.sum() // _PAIRS_PER_COMPONENT, _FEWEST, most))
             count = min(2 * count, _MOST) if self.n_components == "wide" else count
         else:
-            count = check_scalar(self.n_components, "n_components", Integral, min_val=1)
+            count = check_count("n_components", self.n_components)
         mean, axes, projected = _pca(pairs.faces, count)
 
         n_families = count_families(find_families(pairs, kin), pairs.index[kin])

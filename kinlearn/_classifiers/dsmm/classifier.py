@@ -2,13 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
-from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from ..._faces.crops import read_crops
@@ -22,7 +20,7 @@ from ..._scoring.scorer import PairClassifier
 from ..._scoring.templates import Templates
 from ..._utils.arrays import thinned
 from ..._utils.memory import check_memory
-from ..._utils.parameters import check_number, check_option, own_generator
+from ..._utils.parameters import check_count, check_number, check_option, own_generator
 from ..._utils.stored import NOT_STORED
 from ..._utils.typing import Array, PathLike, Seed
 from ..direction import check_direction
@@ -321,9 +319,7 @@ class DSMMClassifier(PairClassifier, MiningNet):
         if self.image_size == "auto":
             return own
         smallest, largest = (own, own) if self._on_sface else (_SMALLEST_IMAGE, MAX_SIZE // 2)
-        return int(
-            check_scalar(self.image_size, "image_size", Integral, min_val=smallest, max_val=largest)
-        )
+        return check_count("image_size", self.image_size, least=smallest, most=largest)
 
     def _read(self, X: PairsLike, *, reset: bool) -> Pairs:
         pairs = as_pairs(X)
@@ -339,9 +335,9 @@ class DSMMClassifier(PairClassifier, MiningNet):
             raise ValueError("A model file holds no loss of yours, so set criterion again.")
         check_option("weighting", self.weighting, ("auto", "meta", "constant", "focal"))
         check_option("negatives", self.negatives, ("shared", "independent", "listed"))
-        check_scalar(self.batch_size, "batch_size", Integral, min_val=1)
+        check_count("batch_size", self.batch_size)
         for name in ("negative_ratio", "max_epochs"):
-            check_scalar(self._setting(name), name, Integral, min_val=1)
+            check_count(name, self._setting(name))
         for name in ("lr", "miner_lr", "virtual_lr"):
             check_number(name, getattr(self, name))
         if self.negatives == "shared" and self._setting("negative_ratio") >= self.batch_size:

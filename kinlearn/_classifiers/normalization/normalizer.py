@@ -5,6 +5,7 @@ quality * quality``, less ``photo_gain`` if they are from one photo. Each also p
 ``pooling_penalty``, which is 0 for a single photo.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -67,10 +68,14 @@ def term_scores(terms: Templates, index: Array) -> Array:
     return np.column_stack([likeness, identity, -detail, -traits, -distance])
 
 
-def _mixture(faces: Array, degraded: Array | None, originals: Array) -> AppearanceMixture:
+def _mixture(
+    view: Callable[[Pairs], Array], pairs: Pairs, rows: Array, copies: DegradedCopies | None
+) -> AppearanceMixture:
     """Fit a mixture that also ignores the directions in which poor pictures move faces."""
-    if degraded is None:
+    faces = view(pairs)[rows]
+    if copies is None:
         return AppearanceMixture.fit(faces, None)
+    degraded, originals = view(copies.pairs), view(pairs)[copies.originals]
     mean = faces.mean(axis=0)
     shifts = by_condition(unit_length(degraded - mean) - unit_length(originals - mean)).mean(axis=1)
     n_axes = min(_CONDITION_AXES, faces.shape[1] // _FEATURES_PER_AXIS)
@@ -96,16 +101,11 @@ class ScoreNormalizer(NamedTuple):
     @classmethod
     def fit(cls, faces: Pairs, rows: Array, copies: DegradedCopies | None) -> Self:
         """Learn the terms from these rows of some embedded faces, and leave them unweighted."""
-
-        def mixture(name: str) -> AppearanceMixture:
-            def view(pairs: Pairs) -> Array:
-                return pairs._extras.get(name, pairs.faces)
-
-            originals = view(faces)[copies.originals if copies else []]
-            return _mixture(view(faces)[rows], copies and view(copies.pairs), originals)
-
-        identity = mixture("outputs") if "outputs" in faces._extras else None
-        return cls(mixture("embedding"), None, identity, LinearMap.of_detail(faces.faces[rows]))
+        identity = None
+        if "outputs" in faces._extras:
+            identity = _mixture(lambda pairs: pairs._extras["outputs"], faces, rows, copies)
+        appearance = _mixture(lambda pairs: pairs.faces, faces, rows, copies)
+        return cls(appearance, None, identity, LinearMap.of_detail(faces.faces[rows]))
 
     def terms(self, faces: Pairs) -> Templates:
         """Return all that the score is made of, for each embedded face."""
