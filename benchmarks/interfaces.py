@@ -12,6 +12,7 @@ import numpy as np
 from common import main
 from data import LOADERS, present
 from inputs import Album
+from joblib.externals.loky import get_reusable_executor
 from scale import timed_row
 from skimage.data import astronaut
 from sklearn.base import clone
@@ -199,6 +200,12 @@ def real_data():
     return ["Job", "Time", "Peak memory"], rows
 
 
+def _with_new_workers(job):
+    """Worker processes have caches of their own, so each run starts new ones."""
+    get_reusable_executor(reuse=True).shutdown()
+    return seconds(job, 1)
+
+
 def cores():
     data, faces = make_kin_faces(4000), make_kin_faces(12_000, random_state=1).X.faces
     photos = [np.roll(astronaut(), i, axis=1) for i in range(120)]
@@ -230,7 +237,7 @@ def cores():
             ),
         }
         for name, job in jobs.items():
-            one, two = (seconds(partial(job, n)) for n in (1, 2))
+            one, two = (min(_with_new_workers(partial(job, n)) for _ in range(3)) for n in (1, 2))
             rows.append([name, duration(one), duration(two), f"{one / two:.2f}x"])
             print(rows[-1], flush=True)
     return ["Job", "n_jobs=1", "n_jobs=2", "Ratio"], rows

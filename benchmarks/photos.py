@@ -15,7 +15,7 @@ import psutil
 from detector import source_photos
 from opencv_jobs import LONGEST, detect_all, embed_all, score_files, with_opencv
 from PIL import Image
-from timing import duration, peak_memory, seconds
+from timing import default_environment, duration, peak_memory, seconds
 
 from kinlearn import load_pretrained, search_album
 from kinlearn._faces.images import read_image
@@ -171,10 +171,9 @@ def whole_rfiw():
     """The command, from the JPEG files to the table. Its memory includes its workers'."""
     if not (get_data_home(None) / "RFIW").exists():
         return [], []
-    settings = {name: value for name, value in os.environ.items() if name != "OMP_NUM_THREADS"}
     command = [sys.executable, "-m", "kinlearn", "benchmark", "--dataset", "rfiw"]
     start, peak = time.perf_counter(), 0
-    with psutil.Popen([*command, "--recipe", "ssml-face"], env=settings) as process:
+    with psutil.Popen([*command, "--recipe", "ssml-face"], env=default_environment()) as process:
         while process.poll() is None:
             with suppress(psutil.Error):
                 peak = max(peak, sum(p.memory_info().rss for p in (process, *process.children())))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from inputs import Album, families
 from sklearn.pipeline import Pipeline
-from timing import duration, peak_memory, seconds
+from timing import default_environment, duration, peak_memory, seconds
 
 from kinlearn import SSMLClassifier, make_verifier
 from kinlearn.datasets import make_kin_faces
@@ -49,7 +49,8 @@ def scale():
 
 def start_up():
     def run(*args):
-        job = partial(subprocess.run, [sys.executable, *args], check=True, capture_output=True)
+        options = {"check": True, "capture_output": True, "env": default_environment()}
+        job = partial(subprocess.run, [sys.executable, *args], **options)
         return duration(seconds(job, 3))
 
     with tempfile.TemporaryDirectory() as folder:

@@ -1,9 +1,15 @@
 """Measuring time and memory."""
 
+import os
 import time
 import tracemalloc
 
 from kinlearn._faces.cache import cache
+
+
+def default_environment():
+    """Return the environment in which a command may use all the cores, as it does for users."""
+    return {name: value for name, value in os.environ.items() if name != "OMP_NUM_THREADS"}
 
 
 def seconds(job, repeats=3):

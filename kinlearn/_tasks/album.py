@@ -74,7 +74,8 @@ class Album:
         kept = self.persons >= 0
         if not kept.any():
             raise ValueError("Every face in the album is marked as nobody.")
-        persons = Persons(scan.templates[kept], self.persons[kept], photos[kept])
+        rows = slice(None) if kept.all() else kept  # A slice copies no templates.
+        persons = Persons(scan.templates[rows], self.persons[rows], photos[rows])
         self.log_odds = scorer._persons_log_odds(persons)
         self._photos, self._named, self._thumbnails = photos, named, scan.thumbnails
         self._calibration = scorer._calibration

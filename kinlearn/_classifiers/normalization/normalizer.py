@@ -157,14 +157,16 @@ class ScoreNormalizer(NamedTuple):
 
 
 def normalized_scores(first: Templates, second: Templates, index: Array | None) -> Array:
+    """Return the score of the module's formula, laid out as by ``dot_products``."""
+    scores = dot_products(first.embedding, second.embedding, index)
+    scores -= dot_products(first.nuisance, second.nuisance, index)
+    # Each of the small terms is a product of something of the first face and of the second.
     ours, theirs = (
         -np.square(t.appearance).sum(axis=1) - t.pooling_penalty for t in (first, second)
     )
-    left = first.embedding, -first.nuisance, 2 * first.appearance, -first.quality
-    right = second.embedding, second.nuisance, second.appearance, second.quality
-    scores = dot_products(
-        np.c_[*left, ours, np.ones(len(ours))], np.c_[*right, np.ones(len(theirs)), theirs], index
-    )
+    left = np.c_[2 * first.appearance, -first.quality, ours, np.ones(len(ours))]
+    right = np.c_[second.appearance, second.quality, np.ones(len(theirs)), theirs]
+    scores += dot_products(left, right, index)
     if all("origin" in faces and faces.origin.any() for faces in (first, second)):
         scores -= first.photo_gain[0] * share_photo(first.origin, second.origin, index)
     return scores
