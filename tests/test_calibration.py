@@ -6,10 +6,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image, ImageFilter
 from skimage.data import astronaut
 from sklearn.base import clone
+from sklearn.cluster import KMeans
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.pipeline import Pipeline, make_pipeline
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import kinlearn
 from kinlearn import (
@@ -339,3 +341,16 @@ def test_no_centre_of_the_quality_offset_is_one_pictures_own():
     centres = _centres(points)
     assert len(centres) > 10
     assert np.abs(centres[:, None] - points).max(axis=2).min() > 1e-3
+
+
+def test_faces_are_clustered_on_one_thread(faces, monkeypatch):
+    seen, fit = set(), KMeans.fit
+
+    def watched(*args):
+        seen.update(pool["num_threads"] for pool in threadpool_info())
+        return fit(*args)
+
+    monkeypatch.setattr(KMeans, "fit", watched)
+    with threadpool_limits(2):
+        make_verifier("ssml-hog", look_alikes=True).fit(faces.X, faces.y)
+    assert seen == {1}

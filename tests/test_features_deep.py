@@ -3,6 +3,7 @@ import pytest
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from safetensors.torch import save_file
+from threadpoolctl import threadpool_info, threadpool_limits
 from torch import nn
 
 import kinlearn
@@ -95,3 +96,16 @@ def test_workers_share_torchs_threads(faces):
         assert (seen, torch.get_num_threads()) == ({2}, 4)
     finally:
         torch.set_num_threads(before)
+
+
+def test_blas_leaves_the_cores_to_torch(faces):
+    seen = set()
+
+    class Watcher(torch.nn.Module):
+        def forward(self, x):
+            seen.update(p["num_threads"] for p in threadpool_info() if p["user_api"] == "blas")
+            return x
+
+    with threadpool_limits(2, "blas"):
+        DeepFeatures(Watcher()).transform(faces.X.faces[:2])
+    assert seen == {1}

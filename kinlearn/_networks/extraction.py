@@ -2,8 +2,8 @@
 
 import threading
 import uuid
-from collections.abc import Hashable
-from contextlib import AbstractContextManager, ExitStack
+from collections.abc import Hashable, Iterator
+from contextlib import ExitStack, contextmanager
 from copy import deepcopy
 from functools import lru_cache
 from itertools import pairwise
@@ -17,7 +17,7 @@ from torch.nn.utils import fuse_conv_bn_eval
 from .._pairs.pairs import file_stamp
 from .._utils.parameters import check_option
 from .._utils.typing import Array, PathLike
-from .._utils.workers import workers
+from .._utils.workers import on_one_thread, workers
 from . import pretrained
 
 
@@ -50,10 +50,12 @@ def load(network: Any, stages: tuple[str, ...], weights: PathLike) -> tuple[Any,
     return None, uuid.uuid4().hex
 
 
-def shared_threads(n_jobs: int | None) -> AbstractContextManager[None]:
+@contextmanager
+def shared_threads(n_jobs: int | None) -> Iterator[None]:
     """Divide torch's threads among the workers, each of which would otherwise start them all."""
     share = torch.get_num_threads() // joblib.effective_n_jobs(workers(n_jobs))
-    return pretrained.using_threads(max(1, share))
+    with pretrained.using_threads(max(1, share)), on_one_thread("blas"):
+        yield
 
 
 def _fold_batch_norms(network: nn.Module) -> None:

@@ -32,17 +32,17 @@ def workers(n_jobs: int | None) -> int | None:
     return _offered.get() if n_jobs is None else n_jobs
 
 
-def on_one_thread() -> AbstractContextManager[object]:
-    """Keep BLAS and OpenMP on one thread. That is process-wide, so only the main thread does it.
+def on_one_thread(api: str | None = None) -> AbstractContextManager[object]:
+    """Keep "blas", or OpenMP too, on one thread. That is process-wide, so only the main one may.
 
     After each small product, their idle threads spin on the cores that other threads need.
     """
     is_main = threading.current_thread() is threading.main_thread()
-    return threadpool_limits(1) if is_main else nullcontext()
+    return threadpool_limits(1, api) if is_main else nullcontext()
 
 
 def beside_workers(n_jobs: int | None) -> AbstractContextManager[object]:
-    return on_one_thread() if effective_n_jobs(workers(n_jobs)) > 1 else nullcontext()
+    return on_one_thread("blas") if effective_n_jobs(workers(n_jobs)) > 1 else nullcontext()
 
 
 @cache

@@ -62,7 +62,7 @@ def broad_appearance(crops: Pairs, rows: Array) -> Array:
     pairs = crops[rows]
     n_faces, block = len(pairs.faces), pairs.faces.shape[1] // _COLOUR_GRID
     cells = pairs.faces.reshape(n_faces, _COLOUR_GRID, block, _COLOUR_GRID, block, 3)
-    colours = cells.mean(axis=(2, 4), dtype=np.float32).reshape(n_faces, -1)
+    colours = cells.mean(axis=2, dtype=np.float32).mean(axis=3).reshape(n_faces, -1)
     main = np.hstack([_main_axes(colours), _main_axes(LBP().transform(pairs).faces)])
     shared = main[pairs.index[:, 0]].T @ main[pairs.index[:, 1]]
     strength, axes = np.linalg.eigh(shared + shared.T)
