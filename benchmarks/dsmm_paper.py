@@ -1,4 +1,4 @@
-"""The DSMM paper's full schedule on its data sets, with the miner and with constant weights.
+"""The DSMM paper's full schedule on KinFaceW, with the miner and with constant weights.
 
 Each finished fold's scores are kept in ``benchmarks/results``, and are not trained again. The
 tables and the picture are made from those files, which ``--tables-only`` does without training.
@@ -17,12 +17,10 @@ from joblib import Parallel, delayed
 
 from kinlearn import make_verifier
 from kinlearn._classifiers.dsmm.precision import has_bfloat16
-from kinlearn.datasets import load_tskinface
 from kinlearn.evaluation import Evaluation, compare, published_results
 
 RESULTS = Path(__file__).with_name("results")
 WEIGHTINGS = {"meta": "Miner", "constant": "Constant weights"}
-NAMES = (*KINFACEW, "TSKinFace")
 RELATIONS = ("fd", "fs", "md", "ms")
 # The row "Unbalance Batch" of the paper's Tables 2 and 3, by relation and as the mean.
 PAPERS_CONSTANT = {
@@ -144,11 +142,10 @@ def main():
     parser.add_argument("--jobs", type=int, default=1, help="how many folds to train at once")
     parser.add_argument("--checkpoint", type=Path, help="a folder, to resume a fold that is killed")
     args = parser.parse_args()
-    # The paper verifies TSKinFace's pairs, and not its triples.
-    sets = present(*KINFACEW) + [load_tskinface() for _ in present("TSKinFace")]
+    sets = present(*KINFACEW)
     waiting = [
         (data, weighting, number)
-        for weighting, data, number in product(WEIGHTINGS, sets, range(1, 6))
+        for data, weighting, number in product(sets, WEIGHTINGS, range(1, 6))
         if not (args.tables_only or fold_file(data.name, weighting, number).exists())
     ]
     Parallel(args.jobs, batch_size=1)(delayed(train_fold)(*job, args.checkpoint) for job in waiting)
