@@ -64,6 +64,9 @@ def start_up():
         rows += [
             [f"``kinlearn {c}``", run("-m", "kinlearn", c, *args)] for c, args in commands.items()
         ]
+        listing = Album(Path(folder), 12_000, 100_000, 20).listing
+        taken = run("-m", "kinlearn", "benchmark", "--dataset", listing, "--cropped")
+        rows.append(["``kinlearn benchmark``, a list of 100,000 pairs of 12,000 crops", taken])
     data = make_kin_faces(4000)
     job = partial(evaluate, make_verifier("ssml-lbp"), data, cv=6)
     rows.append(

@@ -14,6 +14,8 @@ from .console import say
 
 ALL_CORES = -1
 _INTERRUPTED = 130
+# OpenBLAS's idle threads spin for two to this power of cycles, on the cores that workers need.
+_SPINNING = "18"
 
 
 def _show_warning(message: object, *_: object, **__: object) -> None:
@@ -34,6 +36,7 @@ def _run(args: Namespace) -> None:
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
     args = parse(argv)
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", _SPINNING)  # Before NumPy loads.
     # A last search for garbage among all of the libraries' objects would only delay the exit.
     atexit.register(gc.freeze)
     try:
