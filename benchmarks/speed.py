@@ -68,26 +68,25 @@ def solver():
     data, rows = _faces(), []
     keep = data.cv[0][0][data.relation[data.cv[0][0]] == "fs"]
     features, y = LBP().transform(data.X[keep]), data.y[keep]
-    for d in (60, 100):
-        X = IntraClassWhitening(d).fit_transform(features, y)
-        X = X.with_faces(X.faces / np.linalg.norm(X.faces, axis=1, keepdims=True))
-        for delta, gamma in ((5, 0.5), (10, 0.1)):
-            problem = peers.PaperProblem(*np.asarray(X).transpose(1, 0, 2), 2 * y - 1, delta, gamma)
-            model = SSMLClassifier(delta, gamma, identity_weight=0, negatives="listed")
-            for name, solve, tol in (
-                ("literal ADMM", problem.literal_admm, 1e-3),
-                ("literal ADMM, tol=0.01", problem.literal_admm, 1e-2),
-                ("cvxpy", problem.cvxpy, 1e-3),
-            ):
-                optimum = problem.objective(model.set_params(tol=tol).fit(X, y).metric_)
-                found = []
-                theirs = seconds(lambda: found.append(solve()), 1)
-                job = f"d={d}, delta={delta}, gamma={gamma}, against {name}"
-                rows.append(_row(job, lambda: model.fit(X, y), theirs))
-                rows[-1].append(f"{problem.objective(found[0]) / optimum - 1:+.0e}")
-        theirs = with_metric_learn(fit_itml, np.asarray(X), y, 10)[1] / 10
-        ours = lambda: SSMLClassifier().fit(X, y)
-        rows.append([*_row(f"d={d}, defaults, against ITML", ours, theirs, 10), "n/a"])
+    X = IntraClassWhitening(100).fit_transform(features, y)
+    X = X.with_faces(X.faces / np.linalg.norm(X.faces, axis=1, keepdims=True))
+    for delta, gamma in ((5, 0.5), (10, 0.1)):
+        problem = peers.PaperProblem(*np.asarray(X).transpose(1, 0, 2), 2 * y - 1, delta, gamma)
+        model = SSMLClassifier(delta, gamma, identity_weight=0, negatives="listed")
+        for name, solve, tol in (
+            ("literal ADMM", problem.literal_admm, 1e-3),
+            ("literal ADMM, tol=0.01", problem.literal_admm, 1e-2),
+            ("cvxpy", problem.cvxpy, 1e-3),
+        ):
+            optimum = problem.objective(model.set_params(tol=tol).fit(X, y).metric_)
+            found = []
+            theirs = seconds(lambda: found.append(solve()), 1)
+            job = f"delta={delta}, gamma={gamma}, against {name}"
+            rows.append(_row(job, lambda: model.fit(X, y), theirs))
+            rows[-1].append(f"{problem.objective(found[0]) / optimum - 1:+.0e}")
+    theirs = with_metric_learn(fit_itml, np.asarray(X), y, 10)[1] / 10
+    ours = lambda: SSMLClassifier().fit(X, y)
+    rows.append([*_row("Defaults, against ITML", ours, theirs, 10), "n/a"])
     return [*HEADERS, "Peer's excess objective"], rows
 
 
