@@ -23,7 +23,7 @@ from kinlearn.preprocessing import IntraClassWhitening
 RECIPES = ("ssml-lbp", "ssml-hog", "dsmm", "ssml-face", "fusion-face")
 
 
-def _recipes(dataset, names=RECIPES):
+def _recipes(dataset):
     headers = [
         "Recipe",
         "Accuracy",
@@ -52,7 +52,7 @@ def _recipes(dataset, names=RECIPES):
     for data in present(dataset):
         audit = audit_shortcuts(data)
         add("colour alone", audit.color, audit.color_matched)
-        for name in names:
+        for name in RECIPES:
             audit = audit_shortcuts(data, make_verifier(name, dataset=dataset.lower()))
             add(name, audit.model, audit.model_matched, audit.model_look_alike)
             if name == "fusion-face" and "triples" in data:

@@ -42,7 +42,7 @@ def _local_traits(faces: Templates, kin_pairs: Array, family: Array) -> tuple[Ar
     # This is the mean's squared length by luck alone.
     chance = np.square(vectors).sum(axis=1).mean() / count_families(family, kin_pairs)
     centre = mean * max(0, 1 - chance / max(mean @ mean, 1e-12))
-    first, second = _centred(faces, centre).embedding[kin_pairs.T]
+    first, second = faces.embedding[kin_pairs.T] - centre[: faces.embedding.shape[1]]
     shared = first.T @ second
     return centre, (shared + shared.T) / max(float(np.linalg.norm(shared)), 1e-12)
 

@@ -94,9 +94,8 @@ def make_parser() -> argparse.ArgumentParser:
     )
     _add_inputs(
         verify,
-        "two photos, the parent's "
-        "first; a father's, a mother's and a child's; or a list of pairs or triples. A folder is "
-        "one person, and photo.jpg#2 is one face of several",
+        "two photos, the parent's first; a father's, a mother's and a child's; or a list of pairs "
+        "or triples. A folder is one person, and photo.jpg#2 is one face of several",
     )
     verify.add_argument("-o", "--output", metavar="FILE", help="write a .csv or .json file")
 

@@ -114,8 +114,11 @@ class CachedRows:
                 found.add(place)
             self.missing = [i for place, i in enumerate(self.missing) if place not in found]
         firsts: dict[Hashable, int] = {}
-        # Each missing row maps to the first one that is the same, which alone is computed.
-        self.first = {i: firsts.setdefault(self._keys[i], i) for i in self.missing}
+        # A face that is listed again is not computed again. This maps its row to its first one.
+        self.repeats: dict[int, int] = {}
+        for i in self.missing:
+            if (first := firsts.setdefault(self._keys[i], i)) != i:
+                self.repeats[i] = first
         self.missing = list(firsts.values())
 
     def _shaped_for(self, row: Array) -> Array:

@@ -110,8 +110,9 @@ def map_faces(
                     rows.add(part, block)
     finally:
         rows.flush()  # An interrupted run need not start over.
-    if problems := {i: problems[first] for i, first in rows.first.items() if first in problems}:
+    problems |= {i: problems[first] for i, first in rows.repeats.items() if first in problems}
+    if problems:
         raise UnusableFacesError(_report(pairs, problems), problems)
-    for i, first in rows.first.items():
+    for i, first in rows.repeats.items():
         rows.values[i] = rows.values[first]
     return rows.values

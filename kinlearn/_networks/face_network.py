@@ -109,7 +109,8 @@ class FaceNetwork:
         """Convolutions are no faster in batches, and many graphs are fixed to one image."""
         shape = (1, *inputs.shape[1:])
         runner = session(self.file, shape, outputs=tuple(layers), tuning=self.tuning)
-        results = [runner.run(None, {runner.get_inputs()[0].name: face[None]}) for face in inputs]
+        name = runner.get_inputs()[0].name
+        results = [runner.run(None, {name: face[None]}) for face in inputs]
         maps = (np.concatenate(layer, dtype=np.float32) for layer in zip(*results, strict=True))
         return dict(zip(layers, maps, strict=True))
 

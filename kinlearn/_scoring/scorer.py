@@ -143,13 +143,14 @@ class PairScorer(Stored):
         if index is not None:
             sharing = sharing[np.isin(sharing @ (n, 1), index @ (n, 1))]
         # A mean face is from no photo, so its score lacks the allowance for a shared one.
-        unplaced, shifts = faces.without("origin") if pooled else faces, np.zeros(len(sharing))
+        unplaced, shifts = faces.without("origin"), np.zeros(len(sharing))
         for rows in blocks(len(sharing), _PERSON_PAIRS_AT_ONCE):
             pairs, row = persons.face_pairs(sharing[rows])
             is_apart = np.not_equal(*np.asarray(persons.photos)[pairs.T])
             counts = is_apart | (np.bincount(row, is_apart) == 0)[row]
-            wanted = np.bincount(row, counts * self.compare(faces, faces, pairs))
-            usual = np.bincount(row, self.compare(unplaced, unplaced, pairs))
+            scores = self.compare(faces, faces, pairs)
+            wanted = np.bincount(row, counts * scores)
+            usual = np.bincount(row, self.compare(unplaced, unplaced, pairs) if pooled else scores)
             shifts[rows] = wanted / np.bincount(row, counts) - usual / np.bincount(row)
         table = sparse.csr_array((shifts, sharing.T), (n, n))
         return table.toarray() if index is None else table[index[:, 0], index[:, 1]]

@@ -6,6 +6,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 from sklearn.base import BaseEstimator
 
+from .._networks.face_network import SFACE_OUTPUT
 from .._pairs.families import label_codes
 from .._pairs.pairs import Pairs
 from .._scoring.parts import ModelParts
@@ -30,7 +31,7 @@ def identity_network(model: BaseEstimator) -> DeepFeatures | None:
             and step._is_onnx
             and step._graph().pinned_name == "sface"
         ):
-            return DeepFeatures(step._graph(), "fc1", mirror=False)
+            return DeepFeatures(step._graph(), SFACE_OUTPUT, mirror=False)
     return None
 
 
