@@ -8,7 +8,8 @@ from torch import nn
 
 import kinlearn
 from kinlearn import DSMMClassifier
-from kinlearn._classifiers.dsmm import face_network
+from kinlearn._classifiers.dsmm import face_network, precision
+from kinlearn._classifiers.dsmm.kernels import FastKernels
 from kinlearn._networks import pretrained
 from kinlearn.datasets import make_kin_faces
 from kinlearn.features import DeepFeatures
@@ -83,3 +84,13 @@ def test_sface_trains_its_last_blocks_and_is_saved_whole(params, monkeypatch):
     kinlearn.save(net, "net.kin")
     monkeypatch.setattr(face_network, "pinned_network", None)
     assert_array_equal(kinlearn.load("net.kin").decision_function(X), scores)
+
+
+def test_what_the_cpu_computes_in_does_not_lower_another_devices_precision(monkeypatch):
+    monkeypatch.setattr(precision, "has_bfloat16", lambda: True)
+    found = {}
+    for device in ("cpu", "meta"):
+        stages = precision.Stages(nn.Conv2d(3, 4, 3)).to(device)
+        with precision.reduced_precision(stages), FastKernels():
+            found[device] = stages(torch.zeros(2, 3, 8, 8, device=device)).dtype
+    assert found == {"cpu": torch.bfloat16, "meta": torch.float32}

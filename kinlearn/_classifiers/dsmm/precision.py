@@ -13,7 +13,7 @@ class Stages(nn.Sequential):
     reduced = False
 
     def forward(self, x: Tensor) -> Tensor:
-        with torch.autocast("cpu", enabled=self.reduced):
+        with torch.autocast("cpu", enabled=self.reduced and x.is_cpu):
             return super().forward(x)
 
 
