@@ -103,7 +103,7 @@ class CachedRows:
         faces, self._fresh, self._n_written = columns[0], list[int](), 0
         listed = enumerate(faces) if faces.dtype == object else ()
         self._stamps = {i: file_stamp(face) for i, face in listed if is_file(face)}
-        self._faces, self.has_files = faces, bool(self._stamps)
+        self._faces = faces
         names = [key] * len(faces), digests(faces, file_digest), *columns[1:]
         self._keys: list[Hashable] = list(zip(*names, strict=True))
         self.values, self.missing = np.empty(0), list(range(len(faces)))

@@ -1,5 +1,6 @@
 """Computing something for each face, once, in parallel, with one error for all bad files."""
 
+import math
 import os
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any
@@ -16,7 +17,6 @@ from ..exceptions import UnusableFacesError
 from .cache import CachedRows, row_index
 from .decoding import attempt
 
-_MANY_FILES = 1500
 # A job takes this share of a worker's part of what is left, up to so many blocks.
 _SHARE_OF_REST, _MOST_BLOCKS = 1 / 4, 16
 _PROBLEMS_SHOWN = 3
@@ -80,21 +80,19 @@ def map_faces(
     arguments: Sequence[Hashable] | None = None,
     n_jobs: int | None = None,
     size: int = 64,
-    prefer: str | None = None,
+    processes_above: float = math.inf,
 ) -> Array:
     """Return ``describe`` of the stacked ``read(face)``, with one row for each face.
 
     ``read`` also gets the face's entry in ``arguments``, if there are any, and is None for faces
     that need no reading. ``key`` must name everything else that the result depends on. ``size``
-    faces are described at once, by the workers that joblib is told to ``prefer``.
+    faces are described at once, on threads unless more than ``processes_above`` are left to do.
     """
     columns = [pairs.faces] if arguments is None else [pairs.faces, object_array(arguments)]
     rows, n_jobs = CachedRows(columns, key), workers(n_jobs)
-    if rows.has_files and rows.missing:
+    if pairs.faces.dtype == object and rows.missing:
         columns[0] = object_array([absolute(f) if is_file(f) else f for f in pairs.faces])
-    if prefer is None:
-        # Decoding small files holds the GIL, and enough of them pay for starting processes.
-        prefer = "processes" if rows.has_files and len(rows.missing) > _MANY_FILES else "threads"
+    prefer = "processes" if len(rows.missing) > processes_above else "threads"
     chunks = list(_chunks(rows.missing, size, effective_n_jobs(n_jobs)))
     n_jobs = n_jobs if len(chunks) > 1 else 1
     jobs = (

@@ -290,7 +290,6 @@ class DeepFeatures(ImageTransformer):
                 key=(key, size, pooling),
                 n_jobs=self.n_jobs,
                 size=_ONNX_FACES_AT_ONCE if self._is_onnx else at_once,
-                prefer="threads",
             )
 
     def _stored_state(self) -> dict[str, Any]:

@@ -169,7 +169,7 @@ class FaceCropper(ImageTransformer):
             ],
             n_jobs=self.n_jobs,
             size=1,
-            prefer="processes" if self.detector == "cascade" else None,
+            processes_above=cropping.processes_above,
         )
         return pairs._changed(
             {"origin": cuts["origin"], **pairs._extras}, faces=cuts["crop"], cropped=True
