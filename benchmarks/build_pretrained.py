@@ -7,11 +7,11 @@ validation families then give the weights of the score's terms, and the threshol
 import argparse
 import tempfile
 from copy import copy
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 from families import aligned, subset, validation
+from rounding import write_rounded
 
 from kinlearn import CosineClassifier, Pairs, draw_negatives, load, make_verifier, save
 from kinlearn._classifiers.calibrated import _embedded
@@ -19,9 +19,7 @@ from kinlearn._classifiers.normalization.copies import DegradedCopies
 from kinlearn._classifiers.normalization.normalizer import LinearMap, ScoreNormalizer
 from kinlearn._classifiers.normalization.weighing import levelled, trials_of, weighed
 from kinlearn._faces.degradation import degrade
-from kinlearn._models.file import write
 from kinlearn._models.pretrained import PRETRAINED_FILE
-from kinlearn._models.tree import Encoder
 from kinlearn._networks.files import TunedWeights, pinned_network
 from kinlearn._networks.graphs import plain_model
 from kinlearn._pairs.families import count_families, find_families
@@ -190,14 +188,13 @@ def build(folder):
     model = without_torch(load(folder / "net.kin"), X, y)
     traits = LinearMap.of_traits(model[1].transform(X)._extras["untuned"])
     model.normalizer_, model.calibration_ = ScoreNormalizer(None, traits=traits), Calibration()
-    rounded = partial(write, path=PRETRAINED_FILE, include_pinned=False)
     # The rest is fitted to the weights as they are once the file has rounded them.
-    rounded(model, encode=Encoder(rounding=True))
+    write_rounded(model, PRETRAINED_FILE)
     model = load(PRETRAINED_FILE)
     faces, copies = embedded(model, X, y == 1)
     terms = ScoreNormalizer.fit(faces, np.arange(len(faces.faces)), copies)
     model.normalizer_ = terms._replace(traits=model.normalizer_.traits)
-    rounded(Calibrator(model).without(), encode=Encoder(rounding=True))
+    write_rounded(Calibrator(model).without(), PRETRAINED_FILE)
     print(f"Wrote {PRETRAINED_FILE.name}: {PRETRAINED_FILE.stat().st_size:,} bytes")
 
 

@@ -14,7 +14,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 from kinlearn import CosineClassifier, FusionClassifier, Pairs, make_verifier
-from kinlearn._faces.framing import TEMPLATES, _extended, locate
+from kinlearn._faces.framing import TEMPLATES, locate, warp
 from kinlearn.features import HOG, DeepFeatures
 from kinlearn.model_selection import KinshipKFold
 from kinlearn.preprocessing import FaceCropper, add_cropper
@@ -178,9 +178,10 @@ def test_the_fit_to_a_template_is_scikit_images():
     assert_allclose(locate(landmarks, "arcface"), [centre, right - left])
 
 
-def test_a_photo_is_extended_as_numpy_pads():
-    expected = np.pad(np.asarray(BUST), [(7, 7), (7, 7), (0, 0)], mode="edge")
-    assert_array_equal(_extended(BUST, 7), expected)
+def test_a_cut_past_the_photos_edge_repeats_the_outermost_pixels():
+    square = BUST.crop((0, 0, 50, 50))
+    expected = np.pad(np.asarray(square), [(7, 7), (7, 7), (0, 0)], mode="edge")
+    assert_array_equal(warp(square, 25 + 25j, 1, 64), expected)
 
 
 @pytest.mark.parametrize(

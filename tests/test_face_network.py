@@ -9,13 +9,13 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from onnx import TensorProto, helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
+from onnxruntime import InferenceSession
 from sklearn.base import clone
 
 import kinlearn
 from kinlearn._faces.cache import cache
 from kinlearn._networks.files import pinned_network, pinned_path
 from kinlearn._networks.graphs import parse, plain_model
-from kinlearn._networks.runtime import start_session
 from kinlearn.features import DeepFeatures
 
 IMAGES = np.random.default_rng(0).integers(256, size=(3, 16, 16, 3), dtype=np.uint8)
@@ -114,7 +114,7 @@ def test_sfaces_weights_are_expanded_as_onnx_defines():
 
 
 def test_sface_is_unchanged_by_the_rewriting_by_name_or_by_path(crop):
-    session = start_session(plain_model(pinned_network("sface")))
+    session = InferenceSession(plain_model(pinned_network("sface")).SerializeToString())
     (expected,) = session.run(None, {"data": crop.transpose(0, 3, 1, 2).astype(np.float32)})
     for step in (DeepFeatures("sface", "fc1"), DeepFeatures(pinned_path("sface"))):
         assert_allclose(step.set_params(mirror=False).transform(crop), expected, atol=1e-4)

@@ -11,7 +11,6 @@ from pathlib import Path
 import pytest
 
 from kinlearn._networks.files import PINS, pinned_path
-from kinlearn._networks.telemetry import RUNTIME_VARIABLE, opt_out
 
 YUNET = PINS["yunet"]
 FETCH = "from kinlearn._networks.files import pinned_path; print(pinned_path('yunet'))"
@@ -92,10 +91,10 @@ def test_the_runtime_leaves_no_identifier_in_any_worker():
     assert list(home.iterdir()) == []
 
 
-def test_a_users_own_choice_of_telemetry_stands(monkeypatch):
-    monkeypatch.setattr(os, "environ", {RUNTIME_VARIABLE: "0"})
-    opt_out(RUNTIME_VARIABLE)
-    assert os.environ == {RUNTIME_VARIABLE: "0"}
+def test_a_users_own_choice_of_telemetry_stands(hub):
+    variable = "HF_HUB_DISABLE_TELEMETRY"
+    code = f"import os; os.environ['{variable}'] = '0'\n{FETCH}\nprint(os.environ['{variable}'])"
+    assert python(code, hub).stdout.split()[-1] == "0"
 
 
 def test_a_damaged_file_in_the_folder_is_refused(monkeypatch):

@@ -1,5 +1,6 @@
 """The model that ships with kinlearn."""
 
+import runpy
 import subprocess
 import sys
 import warnings
@@ -12,9 +13,7 @@ from PIL import Image, ImageOps
 from skimage.data import astronaut
 
 import kinlearn
-from kinlearn._models.file import write
 from kinlearn._models.pretrained import PRETRAINED_FILE
-from kinlearn._models.tree import Encoder
 from kinlearn._networks.files import TunedWeights, pinned_network, pinned_path
 from kinlearn.datasets import load_rfiw
 from kinlearn.exceptions import LeakageWarning
@@ -38,7 +37,8 @@ def test_the_file_is_small_and_holds_no_network_and_no_cohort(model):
 def test_rounding_a_large_matrix_to_8_bits_hardly_moves_the_features():
     X, y = vector_pairs(300, 4096)
     step = IntraClassWhitening(256).fit(X, y)
-    write(step, "step.kin", Encoder(rounding=True), include_pinned=False)
+    script = runpy.run_path(str(Path(__file__).parents[1] / "benchmarks" / "rounding.py"))
+    script["write_rounded"](step, "step.kin")
     exact, rounded = (s.transform(X).faces for s in (step, kinlearn.load("step.kin")))
     assert 0 < np.linalg.norm(rounded - exact) < 0.02 * np.linalg.norm(exact)
 

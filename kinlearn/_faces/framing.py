@@ -76,22 +76,11 @@ def warp(
         *(across * step.real, -across * step.imag, across * corner.real + margin),
         *(down * step.imag, down * step.real, down * corner.imag + margin),
     )
-    return _extended(part, margin).transform((size, size), Image.Transform.AFFINE, matrix, resample)
-
-
-def _extended(image: Image.Image, margin: int) -> Image.Image:
-    """Repeat the outermost pixels on every side."""
-    if not margin:
-        return image
-    width, height = image.size
-    canvas = image.crop((-margin, -margin, width + margin, height + margin))
-    for edge, start in ((0, 0), (width - 1, margin + width)):
-        column = image.crop((edge, 0, edge + 1, height))
-        canvas.paste(column.resize((margin, height), Image.Resampling.NEAREST), (start, margin))
-    for edge, start in ((margin, 0), (margin + height - 1, margin + height)):
-        row = canvas.crop((0, edge, canvas.width, edge + 1))
-        canvas.paste(row.resize((canvas.width, margin), Image.Resampling.NEAREST), (0, start))
-    return canvas
+    if margin:  # The outermost pixels are repeated.
+        pixels = np.asarray(part)
+        sides = [(margin, margin), (margin, margin), (0, 0)][: pixels.ndim]
+        part = Image.fromarray(np.pad(pixels, sides, mode="edge"))
+    return part.transform((size, size), Image.Transform.AFFINE, matrix, resample)
 
 
 def cut(photo: Photo, centre: complex, side: complex, size: int, *, rough: bool = False) -> Array:

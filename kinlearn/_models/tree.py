@@ -20,8 +20,6 @@ from .._utils.typing import Array
 from ..exceptions import MissingModuleError
 from .classes import RECORDS, from_state, known_class, state_of
 
-_MIDDLING, _LARGE = 2**16, 2**18
-
 
 def _is_torch_class(cls: type) -> bool:
     torch = sys.modules.get("torch")  # Without an import of torch, no module can exist.
@@ -42,14 +40,9 @@ def _is_distribution(value: Any) -> bool:
 
 
 class Encoder:
-    """Turns values into nodes, and collects what they refer to. Equal arrays are kept once.
+    """Turns values into nodes, and collects what they refer to. Equal arrays are kept once."""
 
-    With ``rounding``, a large matrix of floats is stored in 8 bits with a step for each row, and a
-    middling one in 16 bits.
-    """
-
-    def __init__(self, *, rounding: bool = False) -> None:
-        self._rounding = rounding
+    def __init__(self) -> None:
         self.arrays: dict[str, Array] = {}
         self.networks: dict[str, NetworkFile] = {}
         self._names: dict[Any, str] = {}
@@ -74,13 +67,6 @@ class Encoder:
             return {"masked": self(array.data), "mask": self(np.ma.getmaskarray(array))}
         if array.dtype == object:
             return {"objects": self(list(array.flat)), "shape": list(array.shape)}
-        if self._rounding and array.dtype in (np.float32, np.float64) and array.ndim >= 2:
-            if array.size >= _LARGE:
-                steps = np.abs(array).max(axis=(*range(1, array.ndim),), keepdims=True)
-                steps = np.maximum(steps / 127, np.finfo(np.float32).tiny, dtype=np.float32)
-                return {"rounded": self(np.rint(array / steps).astype(np.int8)), "by": self(steps)}
-            if array.size >= _MIDDLING:
-                return {"rounded": self(array.astype(np.float16)), "by": 1.0}
         identity = (array.dtype, array.shape, array.strides, xxh3_128_digest(array.tobytes()))
         name = self._names.setdefault(identity, f"a{len(self._names)}")
         self.arrays[name] = array

@@ -11,7 +11,6 @@ from typing import NamedTuple, Self
 from .._pairs.digests import digests
 from .._pairs.pairs import file_stamp
 from .._utils.typing import Array, PathLike
-from .telemetry import HUB_VARIABLE, opt_out
 
 FOLDER_VARIABLE = "KINLEARN_MODELS"
 # After a layer's name, this means the layer as the tuned weights compute it.
@@ -79,7 +78,7 @@ def _is_whole(path: Path, pin: Pin) -> bool:
 
 def _from_hub(pin: Pin, folder: str | None) -> Path:
     """Return the hub's file from its cache, or download it if that lacks a whole one."""
-    opt_out(HUB_VARIABLE)
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # It is read on import.
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     cached = try_to_load_from_cache(pin.repository, pin.hub_name, revision=pin.revision)

@@ -8,7 +8,6 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
 from .._utils.stored import Stored
-from .._utils.typing import Array
 from .pairs import FacesLike, Pairs, PairsLike
 from .validation import as_image_pairs
 
@@ -87,9 +86,6 @@ class ImageTransformer(PairTransformer):
         return result.faces if single else result
 
     def _transform_pairs(self, pairs: Pairs) -> Pairs:
-        return pairs.with_faces(self._transform_faces(pairs))
-
-    def _transform_faces(self, pairs: Pairs) -> Array:
         raise NotImplementedError
 
     def __sklearn_tags__(self) -> Tags:

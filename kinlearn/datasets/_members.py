@@ -52,8 +52,7 @@ def sample_links(link: Array, pairs_per_link: int | None, rng: np.random.RandomS
     """Choose up to ``pairs_per_link`` rows of each link."""
     if pairs_per_link is None:
         return np.ones(len(link), dtype=bool)
-    limit = check_count("pairs_per_link", pairs_per_link)
-    return sample_rows(link, limit, rng)
+    return sample_rows(link, check_count("pairs_per_link", pairs_per_link), rng)
 
 
 def read_members(

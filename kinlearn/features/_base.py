@@ -36,9 +36,10 @@ class Descriptor(ImageTransformer):
         """The crops that this step is made for."""
         return KINFACEW
 
-    def _transform_faces(self, pairs: Pairs) -> Array:
+    def _transform_pairs(self, pairs: Pairs) -> Pairs:
         key = f"{type(self)}{self.get_params() | {'n_jobs': None}}"
-        return map_crops(pairs, SIZE, self._describe_block, key=key, n_jobs=self.n_jobs)
+        features = map_crops(pairs, SIZE, self._describe_block, key=key, n_jobs=self.n_jobs)
+        return pairs.with_faces(features)
 
     def _describe_block(self, images: Array) -> Array:
         _keep_temporaries()

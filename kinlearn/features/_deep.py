@@ -268,14 +268,14 @@ class DeepFeatures(ImageTransformer):
 
     def _transform_pairs(self, pairs: Pairs) -> Pairs:
         """Keep what the published SFace sees beside the features, for score normalisation."""
-        features, extras = self._transform_faces(pairs), {}
+        features, extras = self._activations(pairs), {}
         if self._keeps_outputs:
             features, extras["outputs"] = np.hsplit(features, [-N_SFACE_OUTPUTS])
         if self._is_tuned:
             features, extras["untuned"] = np.hsplit(features, 2)
         return pairs.with_faces(features)._with_extras(**extras)
 
-    def _transform_faces(self, pairs: Pairs) -> Array:
+    def _activations(self, pairs: Pairs) -> Array:
         if self.size is not None:
             check_count("size", self.size, least=16, most=MAX_SIZE)
         self._check_settings_apply()
