@@ -13,7 +13,7 @@ from .._pairs.validation import as_labels, as_vector_pairs, as_weights
 from .._scoring.calibration import Calibration
 from .._scoring.scorer import PairClassifier
 from .._scoring.templates import Templates
-from .._solvers.cohort import COHORT_SIZE, covariance_root, nearest_means, score_variances
+from .._solvers.cohort import COHORT_SIZE, covariance_root, nearest_means
 from .._utils.arrays import dot_products, lengths, sides_of, unit_length, working_type
 from .._utils.memory import check_memory
 from .._utils.parameters import check_option
@@ -132,7 +132,8 @@ class MetricClassifier(PairClassifier, PairTransformer):
             return np.array([halves, halves * nearest_means(vectors, self.cohort_)])
         mean, root = self.cohort_mean_, self.cohort_spread_
         least = max(_LEAST_VARIANCE * float(np.vdot(root, root)) / len(mean), 1e-12)
-        scale = halves / np.sqrt(score_variances(vectors, root.astype(vectors.dtype)) + least)
+        spread = vectors @ root.astype(vectors.dtype)
+        scale = halves / np.sqrt(np.vecdot(spread, spread) + least)
         return np.array([scale, vectors @ mean.astype(vectors.dtype) * scale])
 
     def _normalized(

@@ -6,13 +6,11 @@ from collections.abc import Hashable, Iterator
 from contextlib import ExitStack, contextmanager
 from copy import deepcopy
 from functools import lru_cache
-from itertools import pairwise
 from typing import Any
 
 import joblib
 import torch
 from torch import Tensor, nn
-from torch.nn.utils import fuse_conv_bn_eval
 
 from .._pairs.pairs import file_stamp
 from .._utils.parameters import check_option
@@ -58,15 +56,6 @@ def shared_threads(n_jobs: int | None) -> Iterator[None]:
         yield
 
 
-def _fold_batch_norms(network: nn.Module) -> None:
-    """Merge each batch norm of a built-in network into the convolution before it."""
-    for parent in list(network.eval().modules()):
-        for (name, first), (next_name, second) in pairwise(list(parent.named_children())):
-            if isinstance(first, nn.Conv2d) and isinstance(second, nn.BatchNorm2d):
-                setattr(parent, name, fuse_conv_bn_eval(first, second))
-                setattr(parent, next_name, nn.Identity())
-
-
 class Extractor:
     """Maps images to some stages' activations. Each thread builds its own copy on first use."""
 
@@ -82,7 +71,6 @@ class Extractor:
                 state = pretrained.state_tensors(self._weights)
                 last_stage = _last_stage(self._network, self._stages)
                 module = pretrained.build(self._network, last_stage, state)
-                _fold_batch_norms(module)
             else:
                 module = deepcopy(self._network)
             self._modules[thread] = module.to(device).eval()

@@ -63,11 +63,6 @@ def pixel_shares(n_faces: int, cell: int) -> Array:
     return np.full((n_faces, SIZE, SIZE), 1 / cell**2, dtype=np.float32)
 
 
-def look_up(table: Array, entries: Array, axis: int = 0) -> Array:
-    """Like ``take`` for entries that are known to be in range, which this mode reads fastest."""
-    return table.take(entries, axis, mode="wrap")
-
-
 def histograms(slots: Array, weights: Array, length: int) -> Array:
     """Sum each face's weights by slot. SciPy does all faces in one call, without the GIL."""
     starts = np.arange(0, slots.size + 1, slots[0].size, dtype=np.int32)

@@ -7,7 +7,7 @@ import numpy as np
 from .._faces.images import to_grey
 from .._utils.parameters import check_option
 from .._utils.typing import Array
-from ._base import SIZE, CellDescriptor, cell_starts, histograms, look_up
+from ._base import SIZE, CellDescriptor, cell_starts, histograms
 
 _CELL, _BINS = 4, 9
 _GRID = SIZE // _CELL
@@ -40,7 +40,7 @@ def _cells(grey: Array, signed: bool, n_views: int) -> Array:
     entry = down * len(_SLOPES)
     entry += right
     entry += len(sector) // 2
-    slots = look_up(sector, entry.astype(np.intp))
+    slots = sector.take(entry.astype(np.intp))
     slots += cell_starts(_CELL, len(folds))
     squares = np.square(down, out=down)
     squares += np.square(right, out=right)
@@ -120,5 +120,5 @@ class HOG(CellDescriptor):
         features = bins.reshape(n, -1)
         if not self.mirror:
             return self._weighted(features, grid, 1)
-        direct, mirrored = (look_up(features, places, axis=1) for places in _places(grid))
+        direct, mirrored = (features.take(places, axis=1) for places in _places(grid))
         return self._weighted(direct + mirrored, grid, 2)

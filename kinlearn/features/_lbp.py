@@ -4,7 +4,7 @@ import numpy as np
 
 from .._faces.images import to_grey
 from .._utils.typing import Array
-from ._base import SIZE, CellDescriptor, cell_starts, histograms, look_up, pixel_shares
+from ._base import SIZE, CellDescriptor, cell_starts, histograms, pixel_shares
 
 _CELL, _BINS = 8, 59
 _GRID = SIZE // _CELL
@@ -109,12 +109,12 @@ class LBP(CellDescriptor):
         self.n_jobs = n_jobs
 
     def _describe(self, images: Array) -> Array:
-        slots = look_up(_BIN_OF_CODE, _codes(to_grey(images)))
+        slots = _BIN_OF_CODE.take(_codes(to_grey(images)))
         slots += cell_starts(_CELL, _BINS)
         cells = histograms(slots, pixel_shares(len(images), _CELL), len(_MIRRORED))
         features = self._smoothed(cells.reshape(-1, _GRID, _GRID, _BINS)).reshape(len(images), -1)
         if self.sqrt:
             np.sqrt(features, out=features)
         if self.mirror:
-            features += look_up(features, _MIRRORED, axis=1)
+            features += features.take(_MIRRORED, axis=1)
         return self._weighted(features, _GRID, 2 if self.mirror else 1)
