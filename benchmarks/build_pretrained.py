@@ -25,8 +25,7 @@ from kinlearn._networks.graphs import plain_model
 from kinlearn._pairs.families import count_families, find_families
 from kinlearn._scoring.calibration import Calibration
 from kinlearn._utils.arrays import thinned
-from kinlearn._utils.progress import showing_progress
-from kinlearn._utils.workers import using_workers
+from kinlearn._utils.workers import showing_progress, using_workers
 
 N_PAIRS, DEGRADED_SHARE, AVERAGING = 30_000, 0.3, 0.99
 # The terms of the score are learned from about this many of the training pairs.

@@ -123,7 +123,9 @@ def dsmm_step():
         pairs = LabelledPairs(data.X, data.y == 1, data.y == 1)
 
         def step_seconds(step, negatives):
-            batches = TrainingSet(pairs, negatives).epoch(m, ratio, True, net._device, (0, 0))
+            batches = TrainingSet(pairs, negatives, 64, False).epoch(
+                m, ratio, True, net._device, (0, 0)
+            )
 
             def run():
                 step(next(batches))

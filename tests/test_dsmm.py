@@ -94,7 +94,9 @@ def test_negatives_cover_all_other_families_evenly_and_meta_batches_are_trusted(
     family = np.arange(6).repeat(3)
     index = np.array([(3 * f, 3 * f + c) for f in range(6) for c in (1, 2)])
     pairs = Pairs(np.arange(18.0)[:, None], index, family)
-    data = TrainingSet(LabelledPairs(pairs, np.ones(12, bool), np.arange(12) < 6), negatives)
+    data = TrainingSet(
+        LabelledPairs(pairs, np.ones(12, bool), np.arange(12) < 6), negatives, 64, False
+    )
     counts = np.zeros((18, 18))
     for epoch in range(300):
         for batch in data.epoch(5, 3, True, CPU, (0, epoch)):

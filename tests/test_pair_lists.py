@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from kinlearn._tasks.questions import answer_text, read_questions
 from kinlearn.datasets import load_fiw, load_pairs, save_pairs
-from kinlearn.datasets._questions import answer_text, read_questions
 
 from .helpers import assert_families_apart, link
 

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._faces.framing import Framing, framing_for
 from .._pairs.families import count_families, find_families
+from .._pairs.folds import inner_splits
 from .._pairs.leakage import warn_if_learned_on
 from .._pairs.pairs import Pairs, PairsLike
 from .._pairs.validation import as_labels, as_pairs, holds_images
@@ -22,7 +23,6 @@ from .._scoring.parts import ModelParts, log_odds
 from .._scoring.scorer import PairScorer
 from .._scoring.templates import Persons, Templates
 from .._utils.typing import Array
-from .held_out import inner_splits
 from .normalization.copies import DegradedCopies
 from .normalization.normalizer import LinearMap, ScoreNormalizer, normalized_scores
 from .normalization.quality import statistics_of

@@ -11,6 +11,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from .._pairs.families import count_families, find_families
+from .._pairs.folds import inner_splits
 from .._pairs.leakage import remember_training, warn_if_scored_on_training
 from .._pairs.pairs import Pairs, PairsLike
 from .._pairs.validation import as_labels, as_pairs
@@ -23,7 +24,6 @@ from .._utils.arrays import dot_products
 from .._utils.parameters import check_number
 from .._utils.typing import Array
 from .calibrated import CalibratedPipeline
-from .held_out import inner_splits
 from .normalization.normalizer import normalized_scores
 from .normalization.strangers import against_look_alikes
 

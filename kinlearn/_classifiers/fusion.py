@@ -12,6 +12,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
 from .._pairs.families import count_families, find_families
+from .._pairs.folds import inner_splits
 from .._pairs.pairs import Pairs, PairsLike
 from .._pairs.validation import as_labels, as_pairs
 from .._scoring.calibration import Calibration, supported_log_odds
@@ -22,7 +23,6 @@ from .._solvers.logistic import fit_logistic
 from .._utils.arrays import lengths, unit_length
 from .._utils.typing import Array, Split
 from .._utils.workers import using_workers
-from .held_out import inner_splits
 
 
 def _fit_member(

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._pairs.families import in_order_of_use
 from .._pairs.pairs import Pairs, PairsLike
 from .._pairs.steps import PairTransformer
-from .._pairs.validation import as_labels, as_vector_pairs, as_weights
+from .._pairs.validation import as_labels, as_vector_pairs, as_weights, check_direction
 from .._scoring.calibration import Calibration
 from .._scoring.scorer import PairClassifier
 from .._scoring.templates import Templates
@@ -18,7 +18,6 @@ from .._utils.arrays import dot_products, lengths, sides_of, unit_length, workin
 from .._utils.memory import check_memory
 from .._utils.parameters import check_option
 from .._utils.typing import Array
-from .direction import check_direction
 
 # A face's variance of scores counts as at least this share of the typical one.
 _LEAST_VARIANCE = 1e-6

@@ -23,8 +23,7 @@ def _show_warning(message: object, *_: object, **__: object) -> None:
 
 
 def _run(args: Namespace) -> None:
-    from .._utils.progress import showing_progress
-    from .._utils.workers import using_workers
+    from .._utils.workers import showing_progress, using_workers
 
     if args.cache:
         os.environ[CACHE_VARIABLE] = os.path.abspath(os.path.expanduser(args.cache))

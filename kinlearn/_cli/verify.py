@@ -15,12 +15,11 @@ from .._pairs.photos import share_photo
 from .._reports.wording import CAVEAT
 from .._scoring.parts import ModelParts
 from .._scoring.templates import Persons
-from .._tasks.questions import answer
+from .._tasks.questions import Questions, answer, answer_rows, answer_text, read_questions
 from .._tasks.triples import closer_parent, triple_log_odds
 from .._utils.files import check_output, write_text
 from .._utils.spreadsheets import CSV_SUFFIXES
 from ..datasets._columns import TRIPLE
-from ..datasets._questions import Questions, answer_rows, answer_text, read_questions
 from .common import load_model, note_left_out, persons_photos, split_model, to_json
 from .console import show
 from .wording import Meaning

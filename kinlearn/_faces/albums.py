@@ -10,9 +10,8 @@ from joblib import effective_n_jobs
 from .._pairs.digests import file_digest
 from .._pairs.pairs import file_stamp, is_file, split_number
 from .._utils.arrays import blocks
-from .._utils.progress import tracked
 from .._utils.typing import Array, Source
-from .._utils.workers import run_jobs, workers
+from .._utils.workers import run_jobs, tracked, workers
 from . import disk
 from .cropping import NO_FACE, CropOptions, Cropping, Cut
 from .decoding import attempt

@@ -10,9 +10,8 @@ from joblib import effective_n_jobs
 
 from .._pairs.pairs import Pairs, is_file, object_array
 from .._utils.arrays import blocks
-from .._utils.progress import tracked
 from .._utils.typing import Array, PathLike
-from .._utils.workers import beside_workers, run_jobs, workers
+from .._utils.workers import beside_workers, run_jobs, tracked, workers
 from ..exceptions import UnusableFacesError
 from .cache import CachedRows, row_index
 from .decoding import attempt

@@ -1,15 +1,20 @@
 """Folds that keep relatives together."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csgraph
 
 from .._utils.arrays import graph_of
+from .._utils.parameters import check_count
 from .._utils.typing import Array, Split
+from .families import count_families
 
 # A group of linked families stays whole if it overfills a fold by no more than this share.
 _SLACK = 0.08
+# Further folds add little once this many families and kin pairs have been held out.
+_ENOUGH_FAMILIES, _ENOUGH_PAIRS = 100, 1000
 
 
 def deal_families(
@@ -77,3 +82,21 @@ def uncut_folds(index: Array, face_fold: Array) -> Array:
     """Give each pair the fold of its faces, or -1 where they lie in two folds."""
     first, second = face_fold[index].T
     return np.where(first == second, first, -1)
+
+
+def inner_splits(index: Array, kin: Array, family: Array, n_splits: Any) -> list[Split]:
+    """Return family-disjoint splits, or none where the families are too few.
+
+    Pairs that cross two folds are left out, so this also works where non-kin pairs link all the
+    families.
+    """
+    check_count("n_splits", n_splits, least=2)
+    fold = deal_families(index, kin, family, [1 / n_splits] * n_splits, None)
+    tested, splits = uncut_folds(index, fold), []
+    for k in np.unique(tested[tested >= 0]):
+        splits.append((np.flatnonzero((fold[index] != k).all(axis=1)), np.flatnonzero(tested == k)))
+        so_far = index[kin & (tested >= 0) & (tested <= k)]
+        if len(so_far) >= _ENOUGH_PAIRS and count_families(family, so_far) >= _ENOUGH_FAMILIES:
+            break
+    parts = [kin[tested >= 0], *(kin[train] for train, _ in splits)]
+    return [] if any(len(np.unique(part)) < 2 for part in parts) else splits

@@ -282,3 +282,8 @@ def face_list(faces: FacesLike, name: str) -> Array:
     if array.ndim == 0 or len(array) == 0 or (array.ndim == 1 and array.dtype != object):
         raise ValueError(f"{name} must be a list of one or more faces, not of shape {array.shape}.")
     return array
+
+
+def pairs_of_triples(index: Array) -> Array:
+    """Turn rows of father, mother and child into the fathers' pairs, and then the mothers'."""
+    return np.vstack([index[:, [0, 2]], index[:, [1, 2]]])

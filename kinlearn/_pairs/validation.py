@@ -9,6 +9,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils import column_or_1d
 
+from .._utils.arrays import paired_dot, unit_length
 from .._utils.typing import Array
 from .digests import digests
 from .leakage import remember_training, warn_if_scored_on_training
@@ -19,6 +20,9 @@ _TWO_LISTS = (
     "X looks like (parents, children), but must hold one pair in each row. "
     "Pass list(zip(parents, children))."
 )
+# Labels look swapped if, with enough pairs of each class, the non-kin pairs are more alike by this
+# many standard errors, and by this many standard deviations.
+_FEWEST_PAIRS, _ENOUGH_PAIRS, _SURE_ERRORS, _CLEAR_GAP = 10, 20_000, 4, 0.25
 
 
 def _all_faces(X: Any) -> Array:
@@ -193,3 +197,21 @@ def as_weights(sample_weight: ArrayLike | None, n_pairs: int) -> Array:
     if not weight.any():
         raise ValueError("sample_weight must hold at least one non-zero number.")
     return weight
+
+
+def check_direction(vectors: Array, index: Array, kin: Array) -> None:
+    """Object to swapped labels, which is what a meta-estimator makes of "kin" and "non-kin"."""
+    if min(kin.sum(), (~kin).sum()) < _FEWEST_PAIRS:
+        return
+    every = max(1, len(kin) // _ENOUGH_PAIRS) | 1
+    centred = unit_length(vectors - vectors.mean(axis=0))
+    ours, others = (paired_dot(centred, centred, index[rows][::every]) for rows in (kin, ~kin))
+    gap = others.mean() - ours.mean()
+    error = np.sqrt(ours.var() / len(ours) + others.var() / len(others))
+    spread = np.sqrt((ours.var() + others.var()) / 2)
+    if gap > max(_SURE_ERRORS * error, _CLEAR_GAP * spread, 1e-9):
+        raise ValueError(
+            f"The pairs labelled kin are clearly less alike than the others (mean cosine "
+            f"{ours.mean():.2f} against {others.mean():.2f}), so the labels look swapped. "
+            "The larger label must mean kin: use 1 for kin and 0 for non-kin."
+        )

@@ -5,8 +5,7 @@ from scipy import sparse
 
 from .._utils.arrays import count_parts
 from .._utils.typing import Array
-from .pca import leading_axes
-from .scatter import difference_covariance
+from .pca import difference_covariance, leading_axes
 
 _DISTANCES_AT_ONCE = 2**18
 

@@ -15,9 +15,8 @@ from .._pairs.families import label_codes
 from .._pairs.pairs import FacesLike, is_file, split_number
 from .._scoring.scorer import PairScorer
 from .._scoring.templates import Persons
-from .._utils.progress import showing_progress
 from .._utils.typing import Array, PathLike
-from .._utils.workers import beside_workers, using_workers
+from .._utils.workers import beside_workers, showing_progress, using_workers
 from ..datasets._base import first_few
 from ..datasets._people import NOBODY, names_by_row, read_people, write_people
 from .album_page import write_album_page

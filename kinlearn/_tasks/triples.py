@@ -5,7 +5,7 @@ from scipy.special import stdtrit
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_consistent_length
 
-from .._pairs.pairs import FacesLike, Pairs, face_list, join_faces
+from .._pairs.pairs import FacesLike, Pairs, face_list, join_faces, pairs_of_triples
 from .._scoring.parts import ModelParts, log_odds
 from .._utils.typing import Array
 
@@ -84,8 +84,7 @@ def score_triples(
         for name, faces in (("fathers", fathers), ("mothers", mothers), ("children", children))
     ]
     check_consistent_length(*groups)
-    father, mother, child = np.arange(3 * len(groups[0])).reshape(3, -1)
-    index = np.column_stack([np.concatenate([father, mother]), np.tile(child, 2)])
+    index = pairs_of_triples(np.arange(3 * len(groups[0])).reshape(3, -1).T)
     pairs = Pairs(join_faces(*groups), index, cropped=cropped)
     both = log_odds(estimator, pairs).reshape(2, -1)
     return triple_log_odds(estimator, *both) if calibrated else join_parents(*both)

@@ -1,21 +1,26 @@
-"""Running jobs on workers, and handing a number of workers down to the steps inside a model."""
+"""Running long jobs: their workers and progress bars, which are handed down to a model's steps."""
 
 import atexit
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from joblib import effective_n_jobs
+from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import threadpool_limits
+from tqdm import tqdm
 
 _Result = TypeVar("_Result")
 
 _offered: ContextVar[int | None] = ContextVar("workers", default=None)
 _running: set[threading.Event] = set()
 _exiting = threading.Event()
+_BAR = "{l_bar}{bar}| {elapsed}<{remaining}"
+_wanted = ContextVar("progress", default=False)
 
 
 @contextmanager
@@ -74,8 +79,24 @@ def run_jobs(
     **options: object,
 ) -> Iterator[_Result]:
     """Yield ``function(*job)`` for each job in turn. The options are ``joblib.Parallel``'s."""
-    from sklearn.utils.parallel import Parallel, delayed
-
     _wait_for_jobs_at_exit()
     parallel = Parallel(n_jobs, return_as="generator", **options)
     return parallel(delayed(_job)(function, job) for job in jobs)
+
+
+@contextmanager
+def showing_progress(wanted: bool = True) -> Iterator[None]:
+    token = _wanted.set(wanted or _wanted.get())
+    try:
+        yield
+    finally:
+        _wanted.reset(token)
+
+
+def tracked(items: Iterable[Any], label: str, total: int) -> Iterable[Any]:
+    if not _wanted.get():
+        return items
+    delay, interval = (2, 0.1) if sys.stderr.isatty() else (15, 15)  # A log keeps every update.
+    return tqdm(
+        items, label, total, leave=False, delay=delay, mininterval=interval, bar_format=_BAR
+    )

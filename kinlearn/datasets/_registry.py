@@ -1,5 +1,7 @@
 """The data sets by the names that the command uses."""
 
+from typing import Any
+
 from .._names import DATASETS
 from .._utils.parameters import check_option
 from .._utils.typing import PathLike
@@ -12,23 +14,19 @@ from ._synthetic import make_kin_faces
 from ._tskinface import load_tskinface
 
 
-def _load(name: str, data_home: PathLike | None, seed: int, different_photos: bool) -> KinshipData:
-    if name == "synthetic":
-        return make_kin_faces(random_state=seed)
-    if name.startswith("kinfacew"):
-        return fetch_kinfacew(name, data_home=data_home)
-    if name == "fiw":
-        return load_fiw(different_photos=different_photos, data_home=data_home, random_state=seed)
-    loader = load_cornell if name == "cornell" else load_tskinface
-    return loader(data_home=data_home, random_state=seed)
-
-
 def load_protocol(
     name: str, data_home: PathLike | None = None, seed: int = 0, *, different_photos: bool = False
 ) -> dict[str, KinshipData]:
     """Return "data", with "train" and "validation" where the benchmark has such subsets."""
     check_option("The data set", name, DATASETS)
-    if name != "rfiw":
-        return {"data": _load(name, data_home, seed, different_photos)}
-    roles = {"train": "train", "validation": "validation", "data": "test"}
-    return {k: load_rfiw(v, data_home=data_home, random_state=seed) for k, v in roles.items()}
+    options: dict[str, Any] = {"data_home": data_home, "random_state": seed}
+    if name == "rfiw":
+        roles = {"train": "train", "validation": "validation", "data": "test"}
+        return {role: load_rfiw(subset, **options) for role, subset in roles.items()}
+    if name == "synthetic":
+        return {"data": make_kin_faces(random_state=seed)}
+    if name.startswith("kinfacew"):
+        return {"data": fetch_kinfacew(name, data_home=data_home)}
+    if name == "fiw":
+        return {"data": load_fiw(different_photos=different_photos, **options)}
+    return {"data": (load_cornell if name == "cornell" else load_tskinface)(**options)}

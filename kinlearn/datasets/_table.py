@@ -10,6 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from .._pairs.families import in_order_of_use
+from .._pairs.pairs import pairs_of_triples
 from .._utils.spreadsheets import cell_text
 from .._utils.typing import Array, PathLike
 from ._base import number_faces
@@ -115,7 +116,7 @@ def _form(parser: _Parser) -> tuple[Form, Array | None]:
 
 def _split_triples(table: PairTable) -> None:
     n = len(table.index)
-    table.index = np.vstack([table.index[:, [0, 2]], table.index[:, [1, 2]]])
+    table.index = pairs_of_triples(table.index)
     table.triples = np.arange(2 * n).reshape(2, n).T
     child = [name[-1] if re.fullmatch("fm-?[sd]", name) else "c" for name in table.relation]
     table.relation = np.array([parent + letter for parent in "fm" for letter in child])

@@ -1,7 +1,6 @@
 """Leak-free scores, the shortcut audit, and plots."""
 
 from ._audit import ShortcutAudit, audit_shortcuts
-from ._compare import compare
 from ._displays import (
     CmcDisplay,
     ConvergenceDisplay,
@@ -15,6 +14,7 @@ from ._published import Published, published_results
 from ._regions import FaceRegionsDisplay
 from ._result import Evaluation
 from ._results_table import ResultsTable
+from ._runs import compare
 from ._search import evaluate_search
 from ._submission import write_submission
 

@@ -17,8 +17,8 @@ from .._pairs.balance import sample_rows
 from .._pairs.pairs import Pairs, known_crops
 from .._pairs.validation import holds_images
 from .._scoring.parts import ModelParts
-from .._utils.progress import showing_progress
 from .._utils.typing import Array, Split
+from .._utils.workers import showing_progress
 from ..datasets._data import DataLike, KinshipData
 from ..features import ColorStatistics
 from ..preprocessing import IntraClassWhitening
@@ -161,13 +161,8 @@ def _against(
     return replace(listed, notes=notes_on(data, listed.rows)), results
 
 
-def _splits(data: KinshipData, others: dict[str, KinshipData]) -> list[Split]:
-    everything = np.arange(len(data.kin))
-    return [(everything[:0], everything)] if "train" in others else checked_splits(data, None)
-
-
-def _copies_across(data: KinshipData, others: dict[str, KinshipData]) -> Array:
-    side, splits = np.full(len(data.X.faces), -1), _splits(data, others)
+def _copies_across(data: KinshipData, others: dict[str, KinshipData], splits: list[Split]) -> Array:
+    side = np.full(len(data.X.faces), -1)
     for number, (_, test) in enumerate(splits):
         side[data.X.index[test]] = number
     for number, other in enumerate(others.values(), len(splits)):
@@ -179,13 +174,15 @@ def _copies_across(data: KinshipData, others: dict[str, KinshipData]) -> Array:
 
 
 def measure_shortcuts(
-    data: KinshipData, estimator: BaseEstimator, others: dict[str, KinshipData], **options: Any
+    estimator: BaseEstimator, sets: dict[str, KinshipData], *, copies: bool, **options: Any
 ) -> ShortcutAudit:
-    """Do all of the audit but the search for copies.
+    """Run the audit, with or without its search for ``copies``. The options are ``evaluate``'s.
 
-    ``others`` may hold "train" and "validation", and the options are those of ``evaluate``.
+    Beside "data", ``sets`` may hold "train" and "validation".
     """
-    splits, n_jobs = _splits(data, others), options.get("n_jobs")
+    data, others = sets["data"], {role: sets[role] for role in sets if role != "data"}
+    everything, n_jobs = np.arange(len(data.kin)), options.get("n_jobs")
+    splits = [(everything[:0], everything)] if "train" in others else checked_splits(data, None)
     groups = [kin_groups(data, test) for _, test in splits]
     crops = _crops(data, estimator, n_jobs)
     colours = _colours(data, crops)
@@ -196,12 +193,12 @@ def measure_shortcuts(
         models = [_colour_model().fit(train.X, train.kin)]
     matched = _joined(map(partial(_colour_matches, colours), models, groups))
     color, (color_matched,) = _against(_colour_model(), colours, [matched], splits, train=train)
-    no_copies = np.empty((0, 2), dtype=np.intp)
+    near = _copies_across(data, others, splits) if copies else np.empty((0, 2), dtype=np.intp)
     if estimator is None:
-        return ShortcutAudit(color, color_matched, None, None, no_copies)
+        return ShortcutAudit(color, color_matched, None, None, near)
     alike = look_alikes(data, crops, [rows for fold in groups for rows in fold])
     listed, against = _against(estimator, data, [matched, alike], splits, **others, **options)
-    return ShortcutAudit(color, color_matched, listed, against[0], no_copies, against[1])
+    return ShortcutAudit(color, color_matched, listed, against[0], near, against[1])
 
 
 def audit_shortcuts(
@@ -242,9 +239,8 @@ def audit_shortcuts(
     >>> [audit_shortcuts(make_kin_faces(100, same_photo=s)).flagged for s in (0, 1)]
     [False, True]
     """
-    target, others = KinshipData.checked(data), given_sets(train=train, validation=validation)
+    sets = given_sets(data=data, train=train, validation=validation)
     with showing_progress(progress):
-        found = measure_shortcuts(
-            target, estimator, others, per_relation=per_relation, n_jobs=n_jobs, progress=progress
+        return measure_shortcuts(
+            estimator, sets, copies=True, per_relation=per_relation, n_jobs=n_jobs
         )
-        return replace(found, near_copies=_copies_across(target, others))

@@ -6,7 +6,7 @@ from typing import Any
 from sklearn.base import BaseEstimator
 
 from ..datasets._data import KinshipData
-from ._audit import ShortcutAudit, audit_shortcuts, measure_shortcuts
+from ._audit import ShortcutAudit, measure_shortcuts
 from ._formats import format_table, percent
 from ._guards import given_sets
 from ._published import Published, published_beside
@@ -104,10 +104,7 @@ def run_benchmark(
     **options: Any,
 ) -> Benchmark:
     """Evaluate a model. The options are those of ``evaluate``, and ``audit`` adds the copies."""
-    if audit:
-        found = audit_shortcuts(data, model, train=train, validation=validation, **options)
-    else:
-        others = given_sets(train=train, validation=validation)
-        found = measure_shortcuts(KinshipData.checked(data), model, others, **options)
+    sets = given_sets(data=data, train=train, validation=validation)
+    found = measure_shortcuts(model, sets, copies=audit, **options)
     assert found.model is not None
     return Benchmark(data, train, model, recipe, found.model, found, audit)

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils.parallel import Parallel, delayed
 
 from .._classifiers import adaptation
 from .._pairs.pairs import Pairs
@@ -13,9 +12,8 @@ from .._pairs.validation import holds_images
 from .._scoring.calibration import Calibration
 from .._scoring.parts import ModelParts, log_odds
 from .._scoring.scorer import PairClassifier
-from .._utils.progress import showing_progress, tracked
 from .._utils.typing import Array, Split
-from .._utils.workers import using_workers
+from .._utils.workers import run_jobs, showing_progress, tracked, using_workers
 from ..datasets._data import DataLike, KinshipData
 from ._guards import check_apart, checked_splits, given_sets
 from ._metrics import judged
@@ -74,9 +72,7 @@ def _cross_validate(
         for name in _relations(data, test, per_relation)
     ]
     _, rest, X = ModelParts(estimator).hoist(data.X, n_jobs)
-    results = Parallel(n_jobs, return_as="generator")(
-        delayed(_fit_and_score)(rest, X, data.kin, split) for _, split in jobs
-    )
+    results = run_jobs(_fit_and_score, ((rest, X, data.kin, split) for _, split in jobs), n_jobs)
     outputs = np.hstack(list(tracked(results, "Fits", len(jobs))))
     fold = np.concatenate([np.full(len(test), number) for number, (_, test) in jobs])
     return np.concatenate([test for _, (_, test) in jobs]), fold, outputs
@@ -102,8 +98,8 @@ def _test_apart(
         if isinstance(estimator, FrozenEstimator):
             return [estimator.estimator] * len(relations)
         _, rest, X = ModelParts(estimator).hoist(sets["train"].X, n_jobs)
-        jobs = [delayed(_fit)(rest, X, sets["train"].kin, r) for r in parts("train", "training")]
-        results = Parallel(n_jobs if len(jobs) > 1 else 1, return_as="generator")(jobs)
+        jobs = [(rest, X, sets["train"].kin, rows) for rows in parts("train", "training")]
+        results = run_jobs(_fit, jobs, n_jobs if len(jobs) > 1 else 1)
         return list(tracked(results, "Fits", len(jobs)))
 
     def scored(role: str, rows: list[Array]) -> list[Array]:

@@ -15,7 +15,7 @@ from .._tasks.triples import join_parents
 from .._utils.parameters import check_number, check_option
 from .._utils.typing import Array, PathLike
 from ..datasets._data import DataLike, KinshipData
-from . import _metrics, _weights
+from . import _metrics
 from ._formats import format_table
 from ._guards import check_apart
 from ._intervals import share_interval
@@ -126,7 +126,7 @@ class Evaluation:
     def _discounts(self) -> Array:
         if self.headline != "balanced":
             return np.ones(len(self.kin))
-        return _weights.family_discounts(self.kin, self.families)
+        return _metrics.family_discounts(self.kin, self.families)
 
     @property
     def weights(self) -> Array:
@@ -134,8 +134,8 @@ class Evaluation:
         if self.headline == "plain":
             return np.full(len(self.kin), 1 / len(self.kin))
         if self.headline == "relations":
-            return _weights.cell_weights(self.kin, self.relation)
-        return _weights.balance_classes(self.kin, self._discounts)
+            return _metrics.cell_weights(self.kin, self.relation)
+        return _metrics.balance_classes(self.kin, self._discounts)
 
     @property
     def accuracy(self) -> float:
@@ -153,7 +153,7 @@ class Evaluation:
     def best_threshold_accuracy(self) -> float:
         """The accuracy with each test fold cut at its own best threshold, which flatters."""
         columns = [self.fold, self.relation] if self.headline == "relations" else [self.fold]
-        cell = _weights.cell_codes(*columns)
+        cell = _metrics.cell_codes(*columns)
         return _metrics.best_threshold_accuracy(self.kin, self.scores, cell)
 
     @property

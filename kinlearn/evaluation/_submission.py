@@ -10,13 +10,12 @@ from sklearn.base import BaseEstimator
 
 from .._pairs.pairs import unpaired
 from .._tasks.gallery import scores_by_probe
-from .._tasks.questions import answer
+from .._tasks.questions import answer, answer_text, read_questions
 from .._utils.files import check_output, write_text
 from .._utils.spreadsheets import CSV_SUFFIXES, csv_text
 from .._utils.typing import PathLike
 from ..datasets._cells import read_text
 from ..datasets._folders import entries, image_files
-from ..datasets._questions import answer_text, read_questions
 
 _NUMBERED_ROW = re.compile(r"\s*(\d+)[\s,;]+(.+?)[\s,;]*")
 

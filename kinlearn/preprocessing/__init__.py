@@ -1,9 +1,8 @@
 """Steps between photos, features and a classifier."""
 
 from ._adapters import FlattenPairs, PerFace
-from ._channels import ChannelWhitening
 from ._cropper import FaceCropper, add_cropper
-from ._whitening import IntraClassWhitening
+from ._whitening import ChannelWhitening, IntraClassWhitening
 
 __all__ = [
     "ChannelWhitening",

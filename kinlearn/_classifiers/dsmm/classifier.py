@@ -14,7 +14,7 @@ from ..._faces.framing import MAX_SIZE, Framing
 from ..._pairs.families import find_families
 from ..._pairs.leakage import remember_training, warn_if_scored_on_training
 from ..._pairs.pairs import Pairs, PairsLike
-from ..._pairs.validation import as_labels, as_pairs, as_vector_pairs, holds_images
+from ..._pairs.validation import as_labels, as_pairs, as_vector_pairs, check_direction, holds_images
 from ..._scoring.calibration import Calibration
 from ..._scoring.scorer import PairClassifier
 from ..._scoring.templates import Templates
@@ -23,7 +23,6 @@ from ..._utils.memory import check_memory
 from ..._utils.parameters import check_count, check_number, check_option, own_generator
 from ..._utils.stored import NOT_STORED
 from ..._utils.typing import Array, PathLike, Seed
-from ..direction import check_direction
 from .backbones import framing_of
 from .checkpoint import RunFile
 from .export import export_net, restore_net
@@ -32,7 +31,7 @@ from .mining import Miner
 from .model import COHORT_SIZE, RelationNetwork
 from .net import MiningNet
 from .precision import reduced_precision
-from .sampling import Cutting, LabelledPairs, TrainingSet
+from .sampling import LabelledPairs, TrainingSet
 from .scoring import backbone_maps, compare_faces, embed_faces, encode_faces, for_scoring
 
 # What "auto" means, for any other backbone and for SFace.
@@ -406,8 +405,7 @@ class DSMMClassifier(PairClassifier, MiningNet):
         resumed = file is not None and file.read()
 
         train, valid = split(data, self.train_split, self.negatives, self.seed_)
-        cutting = Cutting(self.input_shape_[-1], self.augment)
-        batches = TrainingSet(train, self.negatives, cutting)
+        batches = TrainingSet(train, self.negatives, self.input_shape_[-1], self.augment)
         if afresh and not resumed and self.module_.projection is not None:
             with reduced_precision(self.module_):
                 self.module_.projection.fit(partial(backbone_maps, self.module_), train[train.kin])

@@ -2,26 +2,18 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from ..._faces.framing import KINFACEW
 from ..._networks.pretrained import as_input
 from ..._pairs.families import in_order_of_use
 from ..._pairs.pairs import Pairs
 from ..._utils.arrays import count_parts
 from ..._utils.typing import Array
-
-
-class Cutting(NamedTuple):
-    """The side to which images are cut, and whether training mirrors half of them."""
-
-    side: int = KINFACEW.size
-    flip: bool = False
 
 
 @dataclass
@@ -115,9 +107,9 @@ class NegativeSampler:
 class TrainingSet(Dataset[Any]):
     """Its length is the number of kin pairs in an epoch, which shows each face about once."""
 
-    def __init__(self, data: LabelledPairs, negatives: str, cutting: Cutting | None = None) -> None:
+    def __init__(self, data: LabelledPairs, negatives: str, side: int, augment: bool) -> None:
         self.faces, self._share = data.faces, negatives == "shared"
-        self._cutting, self._family = cutting or Cutting(), np.asarray(data.families)
+        self._side, self._augment, self._family = side, augment, np.asarray(data.families)
         self._train = NegativeSampler(data, np.ones(len(data), dtype=bool), negatives)
         self._meta = NegativeSampler(data, data.trusted, negatives)
         kin_pairs = self._train.kin_pairs
@@ -155,9 +147,8 @@ class TrainingSet(Dataset[Any]):
         if self._share:
             # In order of first use, so that the batch does not depend on how faces are stored.
             used, place = in_order_of_use(used)
-        side, flip = self._cutting
         return Batch(
-            network_input(self.faces[used], side, device, rng if flip else None),
+            network_input(self.faces[used], self._side, device, rng if self._augment else None),
             torch.as_tensor(place.reshape(-1, 2), device=device),
             (torch.arange(len(index), device=device) < len(rows)).float(),
             seed=int(rng.integers(2**62)),

@@ -13,8 +13,7 @@ import numpy as np
 from ..._pairs.pairs import Pairs
 from ..._pairs.photos import ORIGIN_SIZE, share_photo
 from ..._scoring.templates import Persons, Templates
-from ..._solvers.pca import leading_axes, principal_axes, project
-from ..._solvers.scatter import whitening_matrix
+from ..._solvers.pca import leading_axes, principal_axes, project, whitening_matrix
 from ..._utils.arrays import dot_products, paired_dot, thinned, unit_length
 from ..._utils.typing import Array
 from .appearance import MAX_FACES, AppearanceMixture

@@ -13,7 +13,7 @@ from scipy.spatial.distance import cdist
 from ..._faces.crops import map_crops
 from ..._faces.quality import picture_statistics
 from ..._pairs.pairs import Pairs
-from ..._solvers.scatter import whitening_matrix
+from ..._solvers.pca import whitening_matrix
 from ..._utils.typing import Array
 from ..._utils.workers import on_one_thread
 from .copies import FACES_PER_CONDITION
