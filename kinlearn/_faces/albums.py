@@ -55,7 +55,7 @@ def _each_photos_cuts(
     cropping: Cropping, photos: Array, options: CropOptions, n_jobs: int | None
 ) -> Iterator[list[Cut] | str]:
     """Yield each photo's faces, or why it has none."""
-    prefer = "processes" if len(photos) > cropping.processes_above else "threads"
+    prefer = "processes" if cropping.detector == "cascade" and len(photos) > 1 else "threads"
     # Each batch is finished before it is used. A backend that the user names serves one job at a
     # time, and workers that ran ahead would fill the memory with crops.
     for rows in blocks(len(photos), _PHOTOS_PER_WORKER * effective_n_jobs(n_jobs)):

@@ -18,7 +18,6 @@ from .quality import fault_of
 
 NO_FACE = "shows no face that the detector can find"
 _NEGATIVE = "looks like a photographic negative: invert it in an editor"
-_MANY_IMAGES = 1500
 
 
 class Found(NamedTuple):
@@ -65,11 +64,6 @@ class Cropping:
         """All that a crop depends on, besides the image and the options."""
         network = self.network.sha256 if self.network else PINS["yunet"].sha256
         return "aligned", self.framing, self.detector, self.keep_crops, network
-
-    @property
-    def processes_above(self) -> int:
-        """The number of images that pays for starting processes. The cascade holds the GIL."""
-        return 1 if self.detector == "cascade" else _MANY_IMAGES
 
     def open(self, source: Source) -> Photo:
         return Photo(source, in_full=self.detector == "cascade")

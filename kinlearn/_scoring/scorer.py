@@ -152,20 +152,19 @@ class PairScorer(Stored):
             wanted = np.bincount(row, counts * scores)
             usual = np.bincount(row, self.compare(unplaced, unplaced, pairs) if pooled else scores)
             shifts[rows] = wanted / np.bincount(row, counts) - usual / np.bincount(row)
+        if pooled:  # A pooled embedding is scaled up to the length of a single face's.
+            shifts /= persons.agreement[sharing].prod(axis=1) ** 0.5
         table = sparse.csr_array((shifts, sharing.T), (n, n))
         return table.toarray() if index is None else table[index[:, 0], index[:, 1]]
 
     def _persons_log_odds(self, persons: Persons, index: Array | None = None) -> Array:
         """Return the log-odds of the pairs of persons in ``index``, or of all against all."""
-        pooled = self._pool(persons)
-        shift = self._to_different_photos(persons, index, pooled=pooled is not None)
-        if pooled is not None:
-            # A pooled embedding is scaled up to the length of a single face's.
-            lengths = np.multiply(*sides_of(persons.agreement, persons.agreement, index)) ** 0.5
-            similarity = self.compare(pooled, pooled, index) + shift / lengths
+        if (pooled := self._pool(persons)) is None:
+            similarity, power = self._mean_similarity(persons, index), _POWER_FOR_AVERAGED
         else:
-            similarity = self._mean_similarity(persons, index) + shift
-        noise = persons.agreement ** (_POWER_FOR_AVERAGED if pooled is None else _POWER_FOR_POOLED)
+            similarity, power = self.compare(pooled, pooled, index), _POWER_FOR_POOLED
+        similarity += self._to_different_photos(persons, index, pooled=pooled is not None)
+        noise = persons.agreement**power
         return self._calibration.log_odds(similarity, np.multiply(*sides_of(noise, noise, index)))
 
 

@@ -32,6 +32,9 @@ from .._scoring.parts import ModelParts
 from .._utils.parameters import check_count, check_option
 from .._utils.typing import Array, Source
 
+# So many images pay for starting processes. The cascade holds the GIL, and YuNet partly does.
+_PROCESSES_ABOVE = {"cascade": 1, "yunet": 1500}
+
 
 @contextmanager
 def _naming(photo: Source) -> Iterator[None]:
@@ -169,7 +172,7 @@ class FaceCropper(ImageTransformer):
             ],
             n_jobs=self.n_jobs,
             size=1,
-            processes_above=cropping.processes_above,
+            processes_above=_PROCESSES_ABOVE[self.detector],
         )
         return pairs._changed(
             {"origin": cuts["origin"], **pairs._extras}, faces=cuts["crop"], cropped=True
