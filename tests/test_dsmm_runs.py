@@ -243,3 +243,10 @@ def test_a_gpu_is_seeded_and_takes_a_backbone_that_is_on_it(device):
         pytest.skip(f"needs the device {device}")
     net = DSMMClassifier(module__backbone=nn.Linear(8, 8).to(device), device=device, max_epochs=2)
     assert_allclose(*(net.fit(X, Y).decision_function(X) for _ in "ab"), atol=1e-2)
+
+
+def test_an_unpickled_net_still_loads_weights_and_no_other_objects():
+    net = pickle.loads(pickle.dumps(DSMMClassifier(max_epochs=1).fit(X, Y)))
+    torch.save({"weights": Path("not a tensor")}, "params.pt")
+    with pytest.raises(pickle.UnpicklingError):
+        net.load_params(f_params="params.pt")

@@ -123,7 +123,8 @@ def test_persons_are_scored_by_their_different_photos_where_they_have_any(model,
     shift = model._to_different_photos(persons, np.array([[0, 1]]), pooled=True)
     bare = Pairs(model[0].transform(names), [[0, 1], [0, 2]], cropped=True)
     together, apart = model[1:].pair_similarity(bare)
-    assert_allclose(shift, apart - (together + apart) / 2, atol=1e-4)
+    pooled_length = persons.agreement.prod() ** 0.5
+    assert_allclose(shift * pooled_length, apart - (together + apart) / 2, atol=1e-4)
     plain = kinlearn.score_persons(model[1:], [bare.faces[:1]], [bare.faces[1:]])
     moved = kinlearn.score_persons(model, [names[:1]], [names[1:]]) - plain
     assert_allclose(moved, model.slope_ * shift, rtol=0.1, atol=1e-3)

@@ -61,7 +61,7 @@ def _connect(path: Path) -> sqlite3.Connection:
             raise PermissionError("this drive cannot keep a folder private")
     with suppress(FileExistsError):
         path.touch(0o600, exist_ok=False)
-    return sqlite3.connect(path, _WAIT_SECONDS)
+    return sqlite3.connect(path, timeout=_WAIT_SECONDS)
 
 
 def _give_up(path: Path, error: Exception) -> None:

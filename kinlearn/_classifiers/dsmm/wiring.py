@@ -165,6 +165,10 @@ class WiredNet(NeuralNet):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         asked = state["device"]
-        super().__setstate__({**state, "device": resolve_device(asked)})
+        # Torch refuses skorch's weights_only for pickled tensors. Inside a pickle it guards
+        # nothing, but load_params must keep it.
+        unpickling = {"device": resolve_device(asked), "torch_load_kwargs": {"weights_only": False}}
+        super().__setstate__(state | unpickling)
+        self.torch_load_kwargs = state["torch_load_kwargs"]
         if asked == "auto" or self.device == resolve_device(asked):
             self.device = asked
