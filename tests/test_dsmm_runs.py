@@ -250,3 +250,11 @@ def test_an_unpickled_net_still_loads_weights_and_no_other_objects():
     torch.save({"weights": Path("not a tensor")}, "params.pt")
     with pytest.raises(pickle.UnpicklingError):
         net.load_params(f_params="params.pt")
+
+
+def test_a_loss_may_be_annotated_with_names_that_are_never_imported():
+    def loss(logits: Tensor, kin: Tensor):  # noqa: F821
+        return nn.functional.softplus((1 - 2 * kin) * logits)
+
+    ours, usual = (DSMMClassifier(criterion=c, max_epochs=1) for c in (loss, "cross-entropy"))
+    assert_array_equal(ours.fit(X, Y).decision_function(X), usual.fit(X, Y).decision_function(X))

@@ -1,6 +1,7 @@
 """The README's example, and the direction of imports."""
 
 import ast
+import inspect
 import re
 import subprocess
 import sys
@@ -52,3 +53,12 @@ def test_the_package_can_be_explored_without_torch():
     code = "import sys; sys.modules['skorch'] = None; from kinlearn import *; help('kinlearn')"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert "load_pretrained" in done.stdout, done.stderr
+
+
+def test_every_public_function_and_method_shows_its_signature():
+    modules = [kinlearn, *(m for _, m in inspect.getmembers(kinlearn, inspect.ismodule))]
+    public = [getattr(module, name) for module in modules for name in module.__all__]
+    methods = [m for c in filter(inspect.isclass, public) for _, m in inspect.getmembers(c)]
+    routines = filter(inspect.isroutine, public + methods)
+    ours = [f for f in routines if "kinlearn" in str(getattr(f, "__module__", ""))]
+    assert len([inspect.signature(function) for function in ours]) > 100

@@ -59,7 +59,7 @@ def test_each_relations_model_gets_its_own_threshold():
     [((0, 299, 900), "train and validation"), ((0, 300, 599), "validation and data")],
 )
 def test_a_name_identifies_a_family_across_sets_and_a_number_does_not(starts, sides):
-    train, validation, test = map(named, (TRAIN, VALIDATION, TEST), starts)
+    train, validation, test = map(named, (TRAIN, VALIDATION, TEST), starts, strict=True)
     with pytest.raises(ValueError, match=f"1 families are in both {sides}"):
         evaluate(CosineClassifier(), test, train=train, validation=validation)
     numbers = np.arange(600) // 2

@@ -88,7 +88,7 @@ class FusionClassifier(MetaEstimatorMixin, PairClassifier):
     def _named(self) -> dict[str, Any]:
         try:
             return dict(self.estimators)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             return {}  # Parameters are checked in fit, and not before.
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:

@@ -153,7 +153,7 @@ class SSMLClassifier(MetricClassifier):
     def _learn(self, pairs: Pairs, kin: Array, weight: Array) -> Array:
         return self._solve(pairs, kin, weight, self)
 
-    def _solve(self, pairs: Pairs, kin: Array, weight: Array, settings: "SSMLClassifier") -> Array:
+    def _solve(self, pairs: Pairs, kin: Array, weight: Array, settings: SSMLClassifier) -> Array:
         d = pairs.faces.shape[1]
         self._check_room_for(admm.MATRICES_IN_MEMORY)
         check_option("negatives", settings.negatives, ("auto", "all", "listed"))

@@ -21,7 +21,7 @@ class Meaning(NamedTuple):
     @classmethod
     def of(
         cls, model: BaseEstimator, log_odds: float, *, of_photos: float | None = None
-    ) -> "Meaning":
+    ) -> Meaning:
         """``of_photos`` is the mean log-odds of two single photos, if there are several."""
         scorer, probability = ModelParts(model).scorer, float(expit(log_odds))
         strangers, relatives = map(float, scorer.rates(log_odds))

@@ -38,7 +38,7 @@ def _cuts(cropping: Cropping, source: Source, options: CropOptions) -> list[Cut]
     if len(known := [row for _, row in disk.read_rows(keys)]) == len(keys):
         crops, faults, boxes, sizes, origins = known
         places = (map(tuple, numbers.tolist()) for numbers in (boxes, sizes))
-        return list(map(Cut, crops, faults.tolist(), *places, origins))
+        return list(map(Cut, crops, faults.tolist(), *places, origins, strict=True))
     if list(disk.read_rows(faceless := [(cropping.key, options, digest)])):
         return NO_FACE
     cuts = attempt(cropping.every_face, source, options)

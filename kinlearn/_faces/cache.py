@@ -106,7 +106,8 @@ class CachedRows:
         self._faces = faces
         names = [key] * len(faces), digests(faces, file_digest), *columns[1:]
         self._keys: list[Hashable] = list(zip(*names, strict=True))
-        self.values, self.missing = np.empty(0), list(range(len(faces)))
+        self.values: Array = np.empty(0)
+        self.missing = list(range(len(faces)))
         for look_up in (cache.get, disk.read_rows):
             found = set()
             for place, row in look_up([self._keys[i] for i in self.missing]):

@@ -6,7 +6,7 @@ import struct
 import threading
 from collections.abc import Callable
 from functools import cache
-from typing import IO, TypeVar
+from typing import IO
 
 import numpy as np
 from PIL import ExifTags, Image, PngImagePlugin, TiffImagePlugin, UnidentifiedImageError
@@ -23,7 +23,6 @@ _TOO_LARGE = f"is above the limit of {MAX_PIXELS // 10**6} megapixels"
 
 # Maps a picture's longer side to the largest factor by which it may be shrunk.
 Shrinkage = Callable[[int], int]
-_Result = TypeVar("_Result")
 
 _Tag, _Turn = ExifTags.Base, Image.Transpose
 _UPRIGHT = {
@@ -44,7 +43,7 @@ class FaceError(ValueError):
     """One face cannot be used. The message goes on from the face's name: "... is empty"."""
 
 
-def attempt(work: Callable[..., _Result], *arguments: object) -> _Result | str:
+def attempt[Result](work: Callable[..., Result], *arguments: object) -> Result | str:
     """Do some work on one image, and return what is wrong with the image if that fails."""
     try:
         return work(*arguments)
@@ -94,7 +93,7 @@ def _check_size(image: Image.Image) -> None:
 def _orientation(image: Image.Image) -> int:
     try:
         orientation = image.getexif().get(_Tag.Orientation)
-    except (SyntaxError, struct.error):
+    except SyntaxError, struct.error:
         return 1
     return orientation if orientation in _UPRIGHT else 1
 
@@ -122,7 +121,7 @@ def _only_page(tiff: TiffImagePlugin.TiffImageFile) -> Image.Image:
         return tiff
     try:
         return max(tiff.get_child_images(), key=lambda child: child.width)
-    except (OSError, SyntaxError, ValueError):
+    except OSError, SyntaxError, ValueError:
         raise FaceError("holds a thumbnail and a camera's raw data: export it as JPEG") from None
 
 
@@ -139,7 +138,7 @@ def _open(file: IO[bytes]) -> Image.Image:
     _register_heif()
     try:
         return Image.open(file)
-    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+    except Image.DecompressionBombError, Image.DecompressionBombWarning:
         raise FaceError(_TOO_LARGE) from None
     except UnidentifiedImageError:
         file.seek(0)

@@ -16,6 +16,7 @@ Generator = np.random.Generator
 _RESAMPLINGS = [Image.Resampling[name] for name in ("NEAREST", "BILINEAR", "BICUBIC", "LANCZOS")]
 # The directions of camera shake, in eighths of a turn.
 _SHAKES = (0, 0, 1, 2, 3)
+_OPACITIES = (200, 235, 255, 255)
 
 
 def _between(rng: Generator, low: float, high: float) -> float:
@@ -134,7 +135,7 @@ def _sunglasses(draw: ImageDraw.ImageDraw, landmarks: Array, rng: Generator) -> 
     left, right = landmarks[:2]
     span = abs(right - left)
     half = span * complex(rng.uniform(0.33, 0.52), rng.uniform(0.2, 0.4))
-    colour = (*rng.integers(rng.integers(1, 70), size=3), rng.choice([200, 235, 255, 255]))
+    colour = (*rng.integers(rng.integers(1, 70), size=3).tolist(), int(rng.choice(_OPACITIES)))
     radius = half.imag * rng.uniform(0.2, 1.5)
     for eye in (left, right):
         draw.rounded_rectangle(_box(eye + 0.04j * span, half), radius, colour)

@@ -18,7 +18,7 @@ from .._utils.typing import Array
 
 _LIMIT_VARIABLE, _DEFAULT_MB = f"{CACHE_VARIABLE}_MB", 4096
 # Raise this with any change to what a step computes from the same image and parameters.
-ALGORITHMS = 4
+ALGORITHMS = 5
 _OWNER_ONLY, _OTHERS = 0o700, 0o077
 _WAIT_SECONDS = 20
 # The cache need not survive a power cut, since every row is checked as it is read.

@@ -80,7 +80,7 @@ def _read(face: Any, shrinkage: Shrinkage = lambda _: 1) -> tuple[Image.Image, i
         else:
             image, shrink = upright(face) if isinstance(face, Image.Image) else _from_array(face), 1
         image = _as_rgb(image)
-    except (FaceError, MemoryError):
+    except FaceError, MemoryError:
         raise
     except Exception as error:  # A decoder that meets damaged bytes can fail in any way.
         raise FaceError(f"cannot be read: {getattr(error, 'strerror', None) or error}") from None

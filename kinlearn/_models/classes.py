@@ -1,6 +1,5 @@
 """The classes that a model file may name, and the state of those that do not state their own."""
 
-import inspect
 from functools import cache
 from importlib import import_module
 from typing import Any
@@ -14,6 +13,7 @@ from .._classifiers.normalization.normalizer import LinearMap, ScoreNormalizer, 
 from .._classifiers.normalization.quality import QualityOffset
 from .._networks.files import TunedWeights
 from .._scoring.calibration import Calibration
+from .._utils.parameters import parameters_of
 from .._utils.stored import Stored
 
 _OUR_MODULES = ("", ".features", ".preprocessing", ".model_selection")
@@ -67,7 +67,7 @@ def known_class(name: str) -> Any:
             return record
     for place, names in _SCIKIT_LEARN_MODULES.items():
         if name in names:
-            return getattr(import_module(f"sklearn.{place}"), name, None)
+            return getattr(import_module(f"sklearn.{place}"), name)
     for place in _OUR_MODULES:
         module = import_module(f"kinlearn{place}")
         if isinstance(getattr(module, name, None), type):
@@ -99,7 +99,7 @@ def from_state(cls: Any, state: dict[str, Any]) -> Any:
     if issubclass(cls, Stored):
         return cls._from_stored(state)
     # Parameters that scikit-learn has added since get its defaults, which keep old behaviour.
-    parameters = inspect.signature(cls).parameters.values()
+    parameters = parameters_of(cls).values()
     state = {p.name: p.default for p in parameters if p.default is not p.empty} | state
     instance = object.__new__(cls)
     if isinstance(instance, BaseEstimator):

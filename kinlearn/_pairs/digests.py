@@ -34,7 +34,7 @@ def file_digest(path: PathLike) -> Hashable:
     try:
         with open(photo, "rb", buffering=0) as file:
             return hashlib.file_digest(file, xxh3_128).digest(), number
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return os.path.abspath(path)  # Reading the face fails too, and reports why.
 
 

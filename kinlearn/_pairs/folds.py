@@ -42,7 +42,7 @@ def deal_families(
     _, group = csgraph.connected_components(graph, directed=False)
     members_of = np.split(np.argsort(group, kind="stable"), np.cumsum(np.bincount(group))[:-1])
     group_load = np.column_stack([np.bincount(group, column) for column in load.T])
-    priority = group_load.sum(axis=1)
+    priority: Array = group_load.sum(axis=1)
     if rng is not None:
         priority = priority * rng.uniform(0.5, 1, len(priority))
 

@@ -100,7 +100,7 @@ def file_stamp(path: PathLike) -> tuple[int, ...] | None:
     """Return numbers that change when the file of a photo, or of a numbered face, does."""
     try:
         stat = os.stat(split_number(path)[0])
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
 
@@ -148,7 +148,7 @@ class Pairs:
 
     def __init__(
         self,
-        faces: "FacesLike | Sequence[Source | ArrayLike]",
+        faces: FacesLike | Sequence[Source | ArrayLike],
         index: ArrayLike,
         families: ArrayLike | None = None,
         *,
@@ -187,21 +187,21 @@ class Pairs:
         """The length of ``shape``."""
         return len(self.shape)
 
-    def with_faces(self, faces: Array | Sequence[Source | ArrayLike]) -> "Pairs":
+    def with_faces(self, faces: Array | Sequence[Source | ArrayLike]) -> Pairs:
         """Return the same pairs over another representation of the faces."""
         if len(faces) != len(self.faces):
             raise ValueError(f"Got {len(faces)} rows for {len(self.faces)} faces.")
         return self._changed(faces=faces)
 
-    def with_index(self, index: ArrayLike) -> "Pairs":
+    def with_index(self, index: ArrayLike) -> Pairs:
         """Return other pairs of the same faces."""
         return self._changed(index=index)
 
-    def with_families(self, families: ArrayLike | None) -> "Pairs":
+    def with_families(self, families: ArrayLike | None) -> Pairs:
         """Return the same pairs, with these labels for the faces' families."""
         return self._changed(families=families)
 
-    def with_photos(self, photos: ArrayLike) -> "Pairs":
+    def with_photos(self, photos: ArrayLike) -> Pairs:
         """Return the same pairs, with a label for the photograph that each face was cut from.
 
         A model with ``look_alikes`` then allows for a shared photo in crops, as it does by itself
@@ -211,10 +211,10 @@ class Pairs:
             raise ValueError(f"photos must hold one label for each of the {len(self.faces)} faces.")
         return self._with_extras(origin=labelled_origins(photos))
 
-    def _with_extras(self, **extras: Array) -> "Pairs":
+    def _with_extras(self, **extras: Array) -> Pairs:
         return self._changed(extras={**self._extras, **extras})
 
-    def _changed(self, extras: Mapping[str, Array] | None = None, **parts: Any) -> "Pairs":
+    def _changed(self, extras: Mapping[str, Array] | None = None, **parts: Any) -> Pairs:
         own = {name: getattr(self, name) for name in ("faces", "index", "families", "cropped")}
         pairs = Pairs(**own | parts)
         pairs._extras = self._extras if extras is None else extras

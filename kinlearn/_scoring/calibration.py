@@ -51,7 +51,7 @@ class Calibration(NamedTuple):
         return cls(float(slope), float(-intercept / slope))
 
     @classmethod
-    def held_out(cls, similarity: Array, kin: Array, n_families: int) -> "Calibration":
+    def held_out(cls, similarity: Array, kin: Array, n_families: int) -> Calibration:
         """Fit to families that the model has not seen, with more caution the fewer they are."""
         found = cls.fit(similarity, kin, caution(n_families))
         return found.with_rates(similarity, kin)._replace(limit=supported_log_odds(n_families))
@@ -63,11 +63,11 @@ class Calibration(NamedTuple):
         slope = _UNTESTED_SPREAD / max(float(similarity.std()), 1e-6)
         return cls(slope, middle, limit=supported_log_odds(2))
 
-    def with_rates(self, similarity: Array, kin: Array) -> "Calibration":
+    def with_rates(self, similarity: Array, kin: Array) -> Calibration:
         strangers, relatives = (np.quantile(similarity[rows], _SHARES) for rows in (~kin, kin))
         return self._replace(strangers=strangers, relatives=relatives)
 
-    def towards(self, other: "Calibration", share: float) -> "Calibration":
+    def towards(self, other: Calibration, share: float) -> Calibration:
         """Move the threshold and the rates a share of the way to another's."""
 
         def moved(ours: Array, theirs: Array) -> Array:
@@ -79,7 +79,7 @@ class Calibration(NamedTuple):
             relatives=moved(self.relatives, other.relatives),
         )
 
-    def for_log_odds(self) -> "Calibration":
+    def for_log_odds(self) -> Calibration:
         """Return the same calibration, for similarities that are this one's log-odds."""
         strangers, relatives = self.log_odds(self.strangers), self.log_odds(self.relatives)
         same_person = self.same_person

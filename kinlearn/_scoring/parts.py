@@ -59,14 +59,14 @@ def _flat_steps(model: BaseEstimator, whole: tuple[type, ...] = ()) -> list[Base
     return [inner for step in steps for inner in _flat_steps(step, whole)]
 
 
-def _members(value: object) -> list["ModelParts"]:
+def _members(value: object) -> list[ModelParts]:
     if isinstance(value, list | tuple):
         return [member for item in value for member in _members(item)]
     is_estimator = hasattr(value, "get_params") and not isinstance(value, type)
     return [ModelParts(value)] if is_estimator else []
 
 
-def _own_members(model: BaseEstimator) -> list["ModelParts"]:
+def _own_members(model: BaseEstimator) -> list[ModelParts]:
     return _members(list(model.get_params(deep=False).values()))
 
 

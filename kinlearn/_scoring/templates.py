@@ -37,7 +37,7 @@ class Templates:
     (2, 3)
     """
 
-    def __init__(self, **fields: "Array | Templates | Callable[[Templates], Array]") -> None:
+    def __init__(self, **fields: Array | Templates | Callable[[Templates], Array]) -> None:
         self._stored = {name: field for name, field in fields.items() if not callable(field)}
         self._derived = {name: field for name, field in fields.items() if callable(field)}
 
@@ -54,20 +54,20 @@ class Templates:
     def __len__(self) -> int:
         return len(next(iter(self._stored.values())))
 
-    def __getitem__(self, rows: slice | Array) -> "Templates":
+    def __getitem__(self, rows: slice | Array) -> Templates:
         fields = {name: field[rows] for name, field in self._stored.items()}
         return Templates(**fields, **self._derived)
 
-    def replace(self, **fields: Array) -> "Templates":
+    def replace(self, **fields: Array) -> Templates:
         """Return the same templates, with other values in some fields."""
         return Templates(**self._derived | self._stored | fields)
 
-    def without(self, name: str) -> "Templates":
+    def without(self, name: str) -> Templates:
         """Return the same templates without a field, if they have it."""
         return Templates(**{k: v for k, v in (self._derived | self._stored).items() if k != name})
 
     @staticmethod
-    def concatenate(parts: Sequence["Templates"]) -> "Templates":
+    def concatenate(parts: Sequence[Templates]) -> Templates:
         """Join templates that one classifier made."""
 
         def joined(fields: Any) -> Array | Templates:

@@ -122,7 +122,7 @@ def _persons(scan: Scan, photos: Array, named: Mapping[int, str]) -> Array:
     if not len(rows):
         return persons
     is_named = np.isin(rows, list(named))
-    labels = label_codes([_spelling(named[i]) if i in named else f"\n{i}" for i in rows])
+    labels = label_codes([_spelling(named[i]) if i in named else f"\n{i}" for i in rows.tolist()])
     if scan.identities is not None:
         labels = group_faces(scan.identities[rows], photos[rows], labels, is_named)
     sizes, has_name = np.bincount(labels), np.bincount(labels, is_named) > 0
@@ -151,7 +151,7 @@ def _names_in_photos(scan: Scan, photos: Array) -> dict[int, str]:
             boxes = np.array([scan.faces[i].box for i in faces])
             try:
                 found = region_names(photo, boxes, scan.sizes[faces[0]])
-            except (ParseError, OSError, ValueError, LookupError):
+            except ParseError, OSError, ValueError, LookupError:
                 damaged.append(photo)
             else:
                 named |= {int(faces[i]): name for i, name in found.items()}

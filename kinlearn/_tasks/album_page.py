@@ -30,7 +30,7 @@ class _Person(NamedTuple):
     parents: tuple[int, int, str] | None
 
 
-def _person(album: "Album", person: int, faces: list[Array], most_shown: int) -> _Person:
+def _person(album: Album, person: int, faces: list[Array], most_shown: int) -> _Person:
     def are_only_together(other: int) -> bool:
         return len(np.unique(album._photos[np.append(faces[person], faces[other])])) == 1
 
@@ -82,7 +82,7 @@ def _edges(log_odds: Array, places: Array) -> list[tuple[str, float]]:
     return edges
 
 
-def write_album_page(album: "Album", path: PathLike) -> None:
+def write_album_page(album: Album, path: PathLike) -> None:
     check_output(path, suffixes=PAGE_SUFFIXES)
     faces = [np.flatnonzero(album.persons == person) for person in range(len(album.names))]
     sizes = np.array([len(own) for own in faces])

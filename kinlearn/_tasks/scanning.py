@@ -3,7 +3,7 @@
 import io
 import os
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import batched
 from typing import NamedTuple
 
 import numpy as np
@@ -107,8 +107,8 @@ class Scanner:
     def scan(self, photos: Array, left_out: dict[str, str], *, thumbnails: bool) -> Scan | None:
         """Return the faces, or None if there are none, and add the rest to ``left_out``."""
         faces, places, templates, vectors, pictures = [], [], [], [], list[bytes]()
-        usable, kept = self._usable(photos, left_out), list[Array]()
-        while block := list(islice(usable, _FACES_AT_ONCE)):
+        kept: list[Array] = []
+        for block in batched(self._usable(photos, left_out), _FACES_AT_ONCE, strict=False):
             crops = unpaired(np.stack([cut.crop for *_, cut in block]), cropped=True)
             crops = crops._with_extras(origin=np.stack([cut.origin for *_, cut in block]))
             kept += [cut.crop for *_, cut in block[: _CROPS_KEPT - len(kept)]]

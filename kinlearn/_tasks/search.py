@@ -133,7 +133,7 @@ def search_album(
         rows = np.flatnonzero(person == number)
         likeness = scanner.model.compare(ours, scan.templates[rows]).mean(axis=0)
         best, *others = (scan.faces[row] for row in rows[np.argsort(-likeness, kind="stable")])
-        crop = _crop(scanner, scan, listed, rows[likeness.argmax()])
+        crop = _crop(scanner, scan, listed, int(rows[likeness.argmax()]))
         matches.append(Match(best.name, float(scores[0, number]), crop, best.box, others))
     own = [scan.faces[row] for row in np.flatnonzero(person == 0)]
     return AlbumSearch(matches, left_out, int(np.count_nonzero(~is_probe)), crops.faces, own)

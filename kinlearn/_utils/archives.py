@@ -17,7 +17,7 @@ def reading(path: PathLike, kind: str) -> Iterator[None]:
     """Turn whatever goes wrong with a file's content into an error that names the file."""
     try:
         yield
-    except (ImportError, MissingModuleError):
+    except ImportError, MissingModuleError:
         raise
     except Exception as error:  # Bytes that are not ours can fail in any way.
         raise ValueError(f"{path} is damaged or not {kind} ({error}).") from error

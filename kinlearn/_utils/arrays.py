@@ -1,9 +1,8 @@
 """Small steps on arrays that many modules take."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
-from typing import Any, TypeVar
+from contextvars import ContextVar, Token
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -16,7 +15,6 @@ from .typing import Array
 TILE = 2**16
 
 _searching = ContextVar("searching", default=False)
-_Rows = TypeVar("_Rows", bound=Any)
 
 
 def float_type(values: Array) -> np.dtype[Any]:
@@ -24,14 +22,9 @@ def float_type(values: Array) -> np.dtype[Any]:
     return np.result_type(values.dtype, np.float32)
 
 
-@contextmanager
-def single_precision() -> Iterator[None]:
-    """Let a search work in single precision on faces that come in it, which is twice as fast."""
-    token = _searching.set(True)
-    try:
-        yield
-    finally:
-        _searching.reset(token)
+def single_precision() -> Token[bool]:
+    """Within a ``with``, keep faces that come in single precision in it, which is twice as fast."""
+    return _searching.set(True)
 
 
 def working_type(values: Array) -> np.dtype[Any]:
@@ -49,7 +42,7 @@ def blocks(length: int, size: int) -> Iterator[slice]:
     return (slice(start, start + size) for start in range(0, length, size))
 
 
-def thinned(rows: _Rows, most: int) -> _Rows:
+def thinned[Rows: Any](rows: Rows, most: int) -> Rows:
     """Return evenly spaced rows, no more than ``most``."""
     return rows[:: count_parts(len(rows), most)]
 

@@ -33,10 +33,10 @@ def _holds_image(path: Path) -> bool:
     try:
         with Image.open(path, formats=_PHOTO_FORMATS) as image:
             return image.info.get("comment") not in (OUR_PICTURE, OUR_PICTURE.encode())
-    except (Image.DecompressionBombError, ValueError):
+    except Image.DecompressionBombError, ValueError:
         return True
     except OSError:
-        kind = mimetypes.guess_type(path)[0] or ""
+        kind = mimetypes.guess_file_type(path)[0] or ""
         return kind.startswith("image/") and path.stat().st_size > 0
 
 

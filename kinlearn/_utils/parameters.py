@@ -1,6 +1,8 @@
 """Checking parameters."""
 
-from collections.abc import Collection, Hashable
+from annotationlib import Format
+from collections.abc import Callable, Collection, Hashable, Mapping
+from inspect import Parameter, signature
 from numbers import Integral, Real
 from typing import Any
 
@@ -38,3 +40,8 @@ def check_number(
         wanted += "" if auto is None else ", or 'auto'"
         raise ValueError(f"{name} must be a number {wanted}, not {value!r}.")
     return float(value)
+
+
+def parameters_of(function: Callable[..., object]) -> Mapping[str, Parameter]:
+    """Return the parameters, even if their annotations name what only a type checker imports."""
+    return signature(function, annotation_format=Format.FORWARDREF).parameters

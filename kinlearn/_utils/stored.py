@@ -1,9 +1,10 @@
 """What an estimator puts into a model file."""
 
-import inspect
 import os
 from collections.abc import Collection
 from typing import Any, Self
+
+from .parameters import parameters_of
 
 # It stands in for a path, so that fitting a loaded model again fails, and uses no other weights.
 NOT_STORED = "(not stored in the model file)"
@@ -40,14 +41,14 @@ class Stored:
 
     def _stored_state(self) -> dict[str, Any]:
         """Return what to store, by name."""
-        names = inspect.signature(type(self)).parameters
+        names = parameters_of(type(self))
         parameters = {name: self._portable(name, getattr(self, name)) for name in names}
         return parameters | self._stored_attributes()
 
     @classmethod
     def _from_stored(cls, state: dict[str, Any]) -> Self:
         """Rebuild an estimator. No parameter falls back on its default, which may have changed."""
-        names = inspect.signature(cls).parameters
+        names = parameters_of(cls)
         if missing := [name for name in names if name not in state]:
             raise ValueError(f"its {cls.__name__} lacks {', '.join(missing)}")
         estimator = cls(**{name: state[name] for name in names})

@@ -4,17 +4,14 @@ import atexit
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from contextvars import ContextVar
+from contextlib import AbstractContextManager, nullcontext
+from contextvars import ContextVar, Token
 from functools import cache
-from typing import Any, TypeVar
 
 from joblib import effective_n_jobs
 from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
-
-_Result = TypeVar("_Result")
 
 _offered: ContextVar[int | None] = ContextVar("workers", default=None)
 _running: set[threading.Event] = set()
@@ -23,14 +20,9 @@ _BAR = "{l_bar}{bar}| {elapsed}<{remaining}"
 _wanted = ContextVar("progress", default=False)
 
 
-@contextmanager
-def using_workers(n_jobs: int | None) -> Iterator[None]:
-    """Offer workers to each image step that sets no ``n_jobs`` of its own."""
-    token = _offered.set(workers(n_jobs))
-    try:
-        yield
-    finally:
-        _offered.reset(token)
+def using_workers(n_jobs: int | None) -> Token[int | None]:
+    """Within a ``with``, offer workers to each image step that sets no ``n_jobs`` of its own."""
+    return _offered.set(workers(n_jobs))
 
 
 def workers(n_jobs: int | None) -> int | None:
@@ -61,7 +53,7 @@ def _wait_for_jobs_at_exit() -> None:
             ended.wait()
 
 
-def _job(function: Callable[..., _Result], arguments: Iterable[object]) -> _Result:
+def _job[Result](function: Callable[..., Result], arguments: Iterable[object]) -> Result:
     _running.add(ended := threading.Event())
     try:
         if _exiting.is_set():
@@ -72,28 +64,24 @@ def _job(function: Callable[..., _Result], arguments: Iterable[object]) -> _Resu
         ended.set()
 
 
-def run_jobs(
-    function: Callable[..., _Result],
+def run_jobs[Result](
+    function: Callable[..., Result],
     jobs: Iterable[Iterable[object]],
     n_jobs: int | None,
     **options: object,
-) -> Iterator[_Result]:
+) -> Iterator[Result]:
     """Yield ``function(*job)`` for each job in turn. The options are ``joblib.Parallel``'s."""
     _wait_for_jobs_at_exit()
     parallel = Parallel(n_jobs, return_as="generator", **options)
     return parallel(delayed(_job)(function, job) for job in jobs)
 
 
-@contextmanager
-def showing_progress(wanted: bool = True) -> Iterator[None]:
-    token = _wanted.set(wanted or _wanted.get())
-    try:
-        yield
-    finally:
-        _wanted.reset(token)
+def showing_progress(wanted: bool = True) -> Token[bool]:
+    """Within a ``with``, let a loop show a bar once it has taken a while."""
+    return _wanted.set(wanted or _wanted.get())
 
 
-def tracked(items: Iterable[Any], label: str, total: int) -> Iterable[Any]:
+def tracked[Item](items: Iterable[Item], label: str, total: int) -> Iterable[Item]:
     if not _wanted.get():
         return items
     delay, interval = (2, 0.1) if sys.stderr.isatty() else (15, 15)  # A log keeps every update.

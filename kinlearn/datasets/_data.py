@@ -45,7 +45,7 @@ class KinshipData(Bunch):
     notes: Iterable[str]
 
     @classmethod
-    def checked(cls, data: DataLike) -> "KinshipData":
+    def checked(cls, data: DataLike) -> KinshipData:
         """Validate a data set or a plain ``(X, y)``, once, and give each face its ``family``."""
         fields = dict(zip("Xy", data, strict=True)) if isinstance(data, tuple) else data
         defaults = {"cv": None, "name": "", "benchmark": None, "headline": "balanced", "notes": ()}
@@ -85,7 +85,7 @@ class KinshipData(Bunch):
         *,
         relation: str | Iterable[str] | None = None,
         families: ArrayLike | None = None,
-    ) -> "KinshipData":
+    ) -> KinshipData:
         """Return a part of the data set, with its folds and its guards against leaks.
 
         Parameters
@@ -118,7 +118,7 @@ class KinshipData(Bunch):
         name = self.name if is_published or not self.benchmark else f"part of {self.name}"
         return whole._rows(keep).replace(name=name)
 
-    def _rows(self, keep: Array) -> "KinshipData":
+    def _rows(self, keep: Array) -> KinshipData:
         place, used = np.cumsum(keep) - 1, np.unique(self.X.index[keep])
         # Pairs that are left out may be all that joins two of the others to one family.
         family = find_families(self.X, self.kin)
@@ -134,7 +134,7 @@ class KinshipData(Bunch):
             part.triples = place[self.triples[keep[self.triples].all(axis=1)]]
         return part
 
-    def _with_new_negatives(self, kin_rows: Array) -> "KinshipData":
+    def _with_new_negatives(self, kin_rows: Array) -> KinshipData:
         """Add a non-kin pair for each of these rows whose fold has another of their families."""
         family, index = find_families(self.X, self.kin), self.X.index
         owner, folds = family[index[kin_rows, 0]], self.fold[kin_rows]
@@ -146,7 +146,7 @@ class KinshipData(Bunch):
         notes = [*self.notes, "The non-kin pairs were drawn anew among the chosen families."]
         return more.replace(cv=fold_splits(more.X.index, family, more.fold), notes=notes)
 
-    def with_strangers(self, rows: Array, faces: Array) -> "KinshipData":
+    def with_strangers(self, rows: Array, faces: Array) -> KinshipData:
         """Add non-kin pairs: these rows again, with other second faces. ``cv`` stays as it is."""
         index = np.vstack([self.X.index, np.column_stack([self.X.index[rows, 0], faces])])
         return self.replace(
@@ -156,11 +156,11 @@ class KinshipData(Bunch):
             fold=np.append(self.fold, self.fold[rows]),
         )
 
-    def replace(self, **fields: object) -> "KinshipData":
+    def replace(self, **fields: object) -> KinshipData:
         """Return a copy in which some fields have other values."""
         return KinshipData(**{**self, **fields})
 
-    def with_vectors(self, vectors: Array) -> "KinshipData":
+    def with_vectors(self, vectors: Array) -> KinshipData:
         """Return a copy whose faces are these vectors. It keeps the pictures, for the guards."""
         return self.replace(X=self.X.with_faces(vectors), images=self.pictures.faces)
 

@@ -73,7 +73,7 @@ def _names_and_vectors(source: Any) -> tuple[list[str], Array]:
     try:
         matrix = np.asarray(vectors)
         matrix = matrix.astype(float_type(matrix), copy=False)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         matrix = np.empty(0)
     if matrix.ndim != 2 or matrix.dtype.kind != "f" or len(matrix) != len(names):
         raise ValueError("The embeddings must be numbers, and as many for each name.")

@@ -191,7 +191,7 @@ def measure_shortcuts(
         models = [_colour_model().fit(colours.X[rows], colours.kin[rows]) for rows, _ in splits]
     else:
         models = [_colour_model().fit(train.X, train.kin)]
-    matched = _joined(map(partial(_colour_matches, colours), models, groups))
+    matched = _joined(map(partial(_colour_matches, colours), models, groups, strict=True))
     color, (color_matched,) = _against(_colour_model(), colours, [matched], splits, train=train)
     near = _copies_across(data, others, splits) if copies else np.empty((0, 2), dtype=np.intp)
     if estimator is None:

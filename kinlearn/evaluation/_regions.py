@@ -84,7 +84,7 @@ class FaceRegionsDisplay(Display):
         crops = read_crops(pairs, _SIDE)
         importance = sum(_importance(estimator, crops[pair]) for pair in pairs.index) / len(pairs)
         faces = sum(crops[pair].astype(float) for pair in pairs.index) / len(pairs)
-        return cls(np.rint(faces).astype(np.uint8), np.asarray(importance)).plot(ax)
+        return cls(np.rint(np.asarray(faces)).astype(np.uint8), np.asarray(importance)).plot(ax)
 
     def _draw(self, ax: "Axes") -> None:
         limit = np.abs(self.importance).max() or 1

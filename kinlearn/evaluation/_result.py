@@ -89,7 +89,7 @@ class Evaluation:
         *,
         validation: tuple[DataLike, ArrayLike] | None = None,
         setting: str = "scored elsewhere",
-    ) -> "Evaluation":
+    ) -> Evaluation:
         """Judge the scores of a model that ran elsewhere.
 
         Parameters
@@ -180,11 +180,11 @@ class Evaluation:
             **_metrics.accept_rates(self.kin, self.accepted, discounts),
         }
 
-    def subset(self, keep: ArrayLike) -> "Evaluation":
+    def subset(self, keep: ArrayLike) -> Evaluation:
         """Return the evaluation of some pairs, chosen by a mask or by positions."""
         return replace(self, **{name: getattr(self, name)[keep] for name in _ARRAYS})
 
-    def for_triples(self, triples: Array) -> "Evaluation":
+    def for_triples(self, triples: Array) -> Evaluation:
         """Judge father and mother together, given the rows of their two pairs for each child."""
         tested = np.asarray(triples)[np.isin(triples, self.rows).all(axis=1)]
         if not len(tested) or (np.diff(self.rows) == 0).any():
@@ -218,7 +218,7 @@ class Evaluation:
             )
         return "group", labels[self.rows]
 
-    def groups(self, by: ArrayLike = "relation") -> dict[Any, "Evaluation"]:
+    def groups(self, by: ArrayLike = "relation") -> dict[Any, Evaluation]:
         """Return the evaluation of each "relation", each "fold", or each of your own labels."""
         column = self._groups(by)[1]
         return {value: self.subset(column == value) for value in np.unique(column).tolist()}
@@ -260,7 +260,7 @@ class Evaluation:
         write_fields(vars(self), path)
 
     @classmethod
-    def load(cls, path: PathLike) -> "Evaluation":
+    def load(cls, path: PathLike) -> Evaluation:
         """Read what :meth:`save` wrote. No code from the file is run."""
         return read_fields(path, cls)
 

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from .._utils.files import atomic_write
 from .._utils.typing import PathLike
 
 _FORMAT = 1
-_Result = TypeVar("_Result")
 
 
 def write_fields(fields: dict[str, Any], path: PathLike) -> None:
@@ -26,7 +25,7 @@ def write_fields(fields: dict[str, Any], path: PathLike) -> None:
         np.savez_compressed(file, format=_FORMAT, facts=facts, **arrays)
 
 
-def read_fields(path: PathLike, build: Callable[..., _Result]) -> _Result:
+def read_fields[Result](path: PathLike, build: Callable[..., Result]) -> Result:
     """Return what ``build`` makes of the stored fields."""
     with Path(path).expanduser().open("rb") as file, reading(path, "a saved Evaluation"):
         arrays = dict(checked_archive(file))

@@ -14,6 +14,7 @@ from skorch.history import History
 
 from ..._networks.pretrained import state_arrays
 from ..._utils.files import atomic_write
+from ..._utils.parameters import parameters_of
 
 _NETWORKS = ("module_", "miner_", "criterion_")
 _OPTIMIZERS = ("optimizer_", "miner_optimizer_")
@@ -46,9 +47,7 @@ def _plain_setting(value: Any) -> Any:
 
 
 def _callback_settings(callback: Any) -> Any:
-    given = {
-        name: vars(callback).get(name) for name in inspect.signature(type(callback)).parameters
-    }
+    given = {name: vars(callback).get(name) for name in parameters_of(type(callback))}
     given |= callback.kwargs if isinstance(callback, LRScheduler) else {}
     return type(callback).__qualname__, {name: _plain_setting(v) for name, v in given.items()}
 

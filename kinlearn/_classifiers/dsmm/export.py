@@ -1,12 +1,12 @@
 """A net as plain data, for model files."""
 
-import inspect
 from typing import Any
 
 import torch
 from skorch.history import History
 
 from ..._networks.pretrained import state_arrays, state_tensors
+from ..._utils.parameters import parameters_of
 from ..._utils.stored import NOT_STORED
 from ...exceptions import MissingModuleError
 from .mining import Miner
@@ -46,7 +46,7 @@ def export_net(net: Any) -> dict[str, Any]:
 def restore_net(cls: Any, state: dict[str, Any]) -> Any:
     """Undo ``export_net``."""
     params = _CLASSES | {k: v for k, v in state["params"].items() if not k.startswith(_NOT_KEPT)}
-    if missing := inspect.signature(cls).parameters.keys() - {*params, "kwargs"}:
+    if missing := parameters_of(cls).keys() - {*params, "kwargs"}:
         raise ValueError(f"its {cls.__name__} lacks {', '.join(sorted(missing))}")
     for name in _OPTIMIZERS:
         params[name] = getattr(torch.optim, state["params"][name])

@@ -3,7 +3,6 @@
 A loss that has the parameters ``embeddings`` or ``families`` is given those too.
 """
 
-import inspect
 from collections.abc import Callable
 from copy import deepcopy
 from typing import Any
@@ -12,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..._utils.parameters import check_number, check_option
+from ..._utils.parameters import check_number, check_option, parameters_of
 
 PairLoss = Callable[..., Tensor]
 _EXTRAS = ("embeddings", "families")
@@ -76,7 +75,7 @@ def as_module(criterion: Any, settings: dict[str, object]) -> nn.Module:
 
 def extras_of(loss: PairLoss) -> list[str]:
     """Name what a loss asks for, besides the logits and the labels."""
-    parameters = inspect.signature(getattr(loss, "forward", loss)).parameters
+    parameters = parameters_of(getattr(loss, "forward", loss))
     return [name for name in _EXTRAS if name in parameters]
 
 

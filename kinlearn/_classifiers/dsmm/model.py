@@ -70,7 +70,7 @@ class RelationNetwork(nn.Module):
             self.cosine = nn.Parameter(torch.tensor(start))
             nn.init.zeros_(self.r.get_parameter("2.weight"))
             self.cohort = nn.Buffer(torch.zeros(COHORT_SIZE, width))
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
         self.train()
 
     def train(self, mode: bool = True) -> Self:

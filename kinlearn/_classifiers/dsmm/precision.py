@@ -18,8 +18,7 @@ class Stages(nn.Sequential):
 
 
 def has_bfloat16() -> bool:
-    is_recent = hasattr(torch.cpu, "get_capabilities")
-    return is_recent and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 @contextmanager

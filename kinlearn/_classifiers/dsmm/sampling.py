@@ -24,7 +24,7 @@ class Batch:
     index: Tensor
     kin: Tensor
     seed: int = 0
-    meta: "Batch | None" = None
+    meta: Batch | None = None
     families: Tensor | None = None
 
     def __len__(self) -> int:
@@ -38,7 +38,7 @@ class LabelledPairs(Pairs, Dataset[Any]):
         super().__init__(pairs.faces, pairs.index, pairs.families)
         self.kin, self.trusted = kin, trusted
 
-    def subset(self, rows: Array) -> "LabelledPairs":
+    def subset(self, rows: Array) -> LabelledPairs:
         return LabelledPairs(self[rows], self.kin[rows], self.trusted[rows])
 
 

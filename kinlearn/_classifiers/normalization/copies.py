@@ -50,7 +50,7 @@ class DegradedCopies(NamedTuple):
         index = np.arange(len(originals)).reshape(-1, 2)
         return cls(Pairs(degraded, index, family[originals], cropped=True), originals)
 
-    def mapped(self, function: Callable[[Pairs], Pairs]) -> "DegradedCopies":
+    def mapped(self, function: Callable[[Pairs], Pairs]) -> DegradedCopies:
         return self._replace(pairs=function(self.pairs))
 
     def strangers(self) -> Array:

@@ -82,4 +82,4 @@ def _centres(points: Array) -> Array:
     with on_one_thread():
         clusters = KMeans(count, n_init=1, random_state=0).fit(distinct)
     sizes = np.bincount(clusters.labels_, minlength=count)
-    return np.asarray(clusters.cluster_centers_[sizes >= min(_FEWEST_PICTURES, sizes.max())])
+    return np.asarray(clusters.cluster_centers_[sizes >= min(_FEWEST_PICTURES, int(sizes.max()))])
