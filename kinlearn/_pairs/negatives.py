@@ -50,7 +50,9 @@ def _rotate(family: Array, pool: Array, rng: np.random.RandomState) -> Array:
     owner = pool[order]
     start = (np.cumsum(sizes) - sizes)[owner]
     donor = np.empty_like(order)
-    donor[order] = order[start + (np.arange(len(order)) - start + shift[owner]) % sizes[owner]]
+    place = np.arange(len(order)) - start
+    shifted = (place + shift[owner]) % sizes[owner]
+    donor[order] = order[start + shifted]
     return donor
 
 

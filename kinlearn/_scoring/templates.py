@@ -114,5 +114,7 @@ class Persons:
         counts = self.sizes[index].prod(axis=1)
         row = np.arange(len(index)).repeat(counts)
         place = np.arange(len(row)) - (np.cumsum(counts) - counts)[row]
-        places = np.column_stack(np.divmod(place, self.sizes[index[row, 1]]))
-        return faces[starts[index[row]] + places], row
+        persons: Array = index[row]
+        n_second: Array = self.sizes[persons[:, 1]]
+        places = np.column_stack([place // n_second, place % n_second])
+        return faces[starts[persons] + places], row

@@ -49,7 +49,8 @@ def _project_psd(matrix: Array) -> Array:
         np.linalg.cholesky(matrix)
         return matrix
     values, vectors = np.linalg.eigh(matrix)
-    factor = vectors[:, values > 0] * np.sqrt(values[values > 0])
+    positive = values > 0
+    factor = vectors[:, positive] * np.sqrt(values[positive])
     return factor @ factor.T
 
 

@@ -32,7 +32,8 @@ def _best(model: ModelParts, probes: Array, gallery: Array, k: int, cropped: boo
         # After the first blocks few probes see a score above the bar, so merging costs little.
         bar = bar.astype(scores.dtype)
         rows = np.flatnonzero(scores.max(axis=1) >= bar)
-        place, face = np.divmod(np.flatnonzero(scores[rows] >= bar[rows, None]), scores.shape[1])
+        above = scores[rows] >= bar[rows, None]
+        place, face = np.divmod(np.flatnonzero(above), scores.shape[1])
         values = np.concatenate([best[rows].ravel(), scores[rows[place], face]])
         owner = np.concatenate([np.arange(len(rows)).repeat(k), place])
         order = np.lexsort((-values, owner))

@@ -66,7 +66,8 @@ class _Groups:
             links.append(np.column_stack([everyone[rows], cosines.argmax(axis=1)])[is_near])
         near = np.vstack(links)
         neighbourhood = components(near, len(everyone))
-        return near[np.argsort(neighbourhood[near[:, 0]], kind="stable"), 0]
+        groups = near[:, 0]
+        return groups[neighbourhood[groups].argsort(kind="stable")]
 
 
 def group_faces(vectors: Array, photos: Array, labels: Array, is_named: Array) -> Array:

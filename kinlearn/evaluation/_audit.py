@@ -170,7 +170,8 @@ def _copies_across(data: KinshipData, others: dict[str, KinshipData], splits: li
     copies = find_copies(
         data.pictures, *(other.pictures for other in others.values()), sureness=LIKELY
     )
-    return copies[side[copies[:, 0]] != side[copies[:, 1]]]
+    first, second = side[copies.T]
+    return copies[first != second]
 
 
 def measure_shortcuts(

@@ -66,7 +66,8 @@ def broad_appearance(crops: Pairs, rows: Array) -> Array:
     main = np.hstack([_main_axes(colours), _main_axes(LBP().transform(pairs).faces)])
     shared = main[pairs.index[:, 0]].T @ main[pairs.index[:, 1]]
     strength, axes = np.linalg.eigh(shared + shared.T)
-    weighted = axes[:, -_SHARED_AXES:] * np.maximum(strength[-_SHARED_AXES:], 0)
+    weights = strength[-_SHARED_AXES:].clip(0)
+    weighted = axes[:, -_SHARED_AXES:] * weights
     places = np.zeros((len(crops.faces), weighted.shape[1]))
     places[np.unique(crops.index[rows])] = main @ weighted
     return places

@@ -57,7 +57,8 @@ class DegradedCopies(NamedTuple):
         """Return the pairs of copies that are of one condition and of two families."""
         within = np.transpose(np.triu_indices(FACES_PER_CONDITION, 1))
         index = by_condition(np.arange(len(self.originals)))[:, within].reshape(-1, 2)
-        return index[np.not_equal(*np.asarray(self.pairs.families)[index.T])]
+        first, second = np.asarray(self.pairs.families)[index.T]
+        return index[first != second]
 
     def trial_of(self, is_tested: Array) -> tuple[Array, Array]:
         """Return the pairs among the copies of some original faces, and which rows are kin."""
