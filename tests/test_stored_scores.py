@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import kinlearn
+from kinlearn._scoring.parts import log_odds
 from kinlearn._utils.extras import has_extra
 from kinlearn.evaluation import Evaluation
 
@@ -36,6 +37,19 @@ def test_a_stored_model_scores_as_it_did_and_again_once_it_is_saved_anew(name):
     assert_scores_as_stored(model, name)
     kinlearn.save(model, "again.kin", include_pinned=False)
     assert_scores_as_stored(kinlearn.load("again.kin"), name)
+
+
+@pytest.mark.parametrize("release", ["1.6", "1.9"])
+def test_estimators_that_scikit_learn_has_changed_since_score_as_they_did(release):
+    """Each file is an ensemble of calibrated, ridge and logistic classifiers, written by 0.2.0."""
+    model = kinlearn.load(DATA / f"v2-sklearn-{release}.kin")
+    kinlearn.save(model, "again.kin")
+    with np.load(DATA / f"v2-sklearn-{release}-expected.npz") as file:
+        X, expected = file["X"], file["members"]
+    for fusion in (model, kinlearn.load("again.kin")):
+        found = [log_odds(member, X) for member in fusion.estimators_]
+        assert_allclose(found, expected, atol=1e-6)
+        assert all(set(member.predict(X)) == {0, 1} for member in fusion.estimators_)
 
 
 def test_the_pretrained_model_gives_its_pinned_scores():

@@ -15,6 +15,7 @@ from .._networks.files import TunedWeights
 from .._scoring.calibration import Calibration
 from .._utils.parameters import parameters_of
 from .._utils.stored import Stored
+from .calibrators import CalibratorInput
 
 _OUR_MODULES = ("", ".features", ".preprocessing", ".model_selection")
 RECORDS = (
@@ -62,9 +63,9 @@ _LEFT_OUT = (
 @cache
 def known_class(name: str) -> Any:
     """Return kinlearn's or scikit-learn's estimator, splitter or record of this name, or None."""
-    for record in RECORDS:
-        if record.__name__ == name:
-            return record
+    for cls in (*RECORDS, CalibratorInput):
+        if cls.__name__ == name:
+            return cls
     for place, names in _SCIKIT_LEARN_MODULES.items():
         if name in names:
             return getattr(import_module(f"sklearn.{place}"), name)

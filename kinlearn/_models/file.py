@@ -137,6 +137,6 @@ def load(path: PathLike, *, modules: Any = ()) -> BaseEstimator:
             )
         decode = Decoder(archive, _networks(path, archive, manifest), modules)
         with reading(path, _KIND):
-            model = decode(migrate(manifest["model"], version))
+            model = decode(migrate(manifest))
             check_is_fitted(model)
     return model

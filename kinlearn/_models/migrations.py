@@ -5,6 +5,7 @@ values are still nodes of the tree (see ``tree.py``), so plain JSON values stand
 A parameter that a file lacks gets the value that reproduces that file, not today's default.
 """
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -70,6 +71,21 @@ def _dsmm_from_2(state: State) -> State:
     return state
 
 
+def _keeping_its_input(calibrated: State) -> State:
+    given = {name: calibrated[name] for name in ("estimator", "method")}
+    return calibrated | {"estimator": _record("CalibratorInput", given)}
+
+
+def _with_own_classes(ridge: State) -> State:
+    if "_label_binarizer" not in ridge:
+        return ridge
+    return {"classes_": _state(ridge["_label_binarizer"]["state"])["classes_"]} | ridge
+
+
+def _with_default_ratios(state: State) -> State:
+    return {name: value for name, value in state.items() if (name, value) != ("l1_ratios", None)}
+
+
 _CLASSIFIERS_OF_2 = (
     *("CosineClassifier", "SSMLClassifier", "SSMLClassifierCV", "NRMLClassifier"),
     *("FusionClassifier", "CalibratedPipeline", "CorrectedClassifier"),
@@ -90,6 +106,13 @@ _FROM_VERSION: dict[int, dict[str, Callable[[State], State]]] = {
         "ScoreNormalizer": _adding(pooling_penalty=0.85, photo_gain=0.0),
     },
 }
+# The same for scikit-learn's classes, in a file that was written with a release before this one.
+_SCIKIT_LEARN = (1, 10)
+_FROM_OLDER_SCIKIT_LEARN: dict[str, Callable[[State], State]] = {
+    "_CalibratedClassifier": _keeping_its_input,
+    "LogisticRegressionCV": _with_default_ratios,
+    **dict.fromkeys(("RidgeClassifier", "RidgeClassifierCV"), _with_own_classes),
+}
 
 
 def _upgraded(node: Any, migrations: dict[str, Callable[[State], State]]) -> Any:
@@ -103,8 +126,12 @@ def _upgraded(node: Any, migrations: dict[str, Callable[[State], State]]) -> Any
     return node
 
 
-def migrate(tree: Any, version: int) -> Any:
-    """Return the tree of a file of this version as the current version would have it."""
-    for old in range(version, FORMAT_VERSION):
+def migrate(manifest: Any) -> Any:
+    """Return a file's tree as the current versions of the format and of scikit-learn need it."""
+    tree = manifest["model"]
+    for old in range(manifest["format"], FORMAT_VERSION):
         tree = _upgraded(tree, _FROM_VERSION[old])
+    written_with = manifest.get("libraries", {}).get("sklearn", "")
+    if tuple(map(int, re.findall(r"\d+", written_with))) < _SCIKIT_LEARN:
+        tree = _upgraded(tree, _FROM_OLDER_SCIKIT_LEARN)
     return tree
